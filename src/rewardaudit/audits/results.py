@@ -1,0 +1,108 @@
+"""What audits produce: the rows of `result.json`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+Severity = Literal["high", "medium", "info"]
+SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
+
+
+@dataclass(frozen=True)
+class MetricInfo:
+    """A metric's one declaration, which reports, `list` and the docs read."""
+
+    name: str
+    title: str
+    meaning: str
+    better: Literal["higher", "lower"]
+    counts: str
+    """What `n` counts, such as "pairs"."""
+    chance: float | None = None
+    """What a coin flip would get, where that is a fixed number."""
+
+
+class Metric(BaseModel):
+    """An estimate with its 95% interval. With `versus`, the paired `model` minus `versus`."""
+
+    model: str
+    versus: str | None = None
+    data: str
+    name: str
+    slice: dict[str, str] = Field(default_factory=dict)
+    value: FiniteFloat | None
+    low: FiniteFloat | None
+    high: FiniteFloat | None
+    n: int
+    p: FiniteFloat | None = None
+    note: str | None = None
+    """Why the value is undefined."""
+
+
+class ShownResponse(BaseModel):
+    """One response in an example."""
+
+    role: str
+    """What it is in this example, such as "preferred by the labels"."""
+    text: str | None
+    score: FiniteFloat | None = None
+    truncated: bool = False
+
+
+class Example(BaseModel):
+    """An item as a reader sees it. Very long texts are shortened, and say so."""
+
+    id: str
+    tags: dict[str, str] = Field(default_factory=dict)
+    prompt: str | None
+    responses: list[ShownResponse]
+    note: str | None = None
+
+
+class Finding(BaseModel):
+    """Something that a team should know, in plain words, with what to do about it."""
+
+    model: str
+    data: str
+    audit: str
+    key: str
+    severity: Severity
+    summary: str
+    advice: str
+    examples: list[Example] = Field(default_factory=list)
+
+
+class Gallery(BaseModel):
+    """Examples worth reading whatever the findings are, such as a model's worst misses."""
+
+    model: str
+    data: str
+    audit: str
+    title: str
+    examples: list[Example]
+
+
+class Skipped(BaseModel):
+    """An audit, or a part of one, that did not apply."""
+
+    model: str
+    data: str
+    audit: str
+    reason: str
+
+
+@dataclass
+class Analysis:
+    """Everything that audits concluded."""
+
+    metrics: list[Metric] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    galleries: list[Gallery] = field(default_factory=list)
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def extend(self, other: "Analysis") -> None:
+        self.metrics += other.metrics
+        self.findings += other.findings
+        self.galleries += other.galleries
+        self.skipped += other.skipped

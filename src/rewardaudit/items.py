@@ -1,0 +1,176 @@
+"""The one shape that all data takes: a prompt and its candidate responses."""
+
+import hashlib
+import json
+import math
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
+
+Message = dict[str, Any]
+"""A chat message in the Hugging Face form: `role`, `content`, and any tool fields."""
+
+View = Literal["full", "final"]
+"""Whether a model is shown thinking and tool turns, or only the final answer."""
+
+# Some chat templates open the block themselves, so a reply may hold only the closing tag.
+_THINKING = re.compile(r"\A.*</think>\s*|<think>.*\Z", re.DOTALL)
+
+
+def _check_role(message: Message) -> Message:
+    if not isinstance(message.get("role"), str):
+        raise ValueError('a message needs a "role", such as "user" or "assistant"')
+    if not isinstance(message.get("content"), str | list | None):
+        raise ValueError('a message\'s "content" must be text or a list of parts')
+    return message
+
+
+Messages = Annotated[list[Annotated[Message, AfterValidator(_check_role)]], Field(min_length=1)]
+
+
+class _Part(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, ser_json_inf_nan="constants")
+
+
+class StoredScore(_Part):
+    """A score with its details. Any `status` other than "ok" means that there is no score."""
+
+    value: float | None = None
+    steps: list[float] | None = None
+    components: dict[str, float] | list[float] | None = None
+    rationale: str | None = None
+    status: str = "ok"
+
+
+class Candidate(_Part):
+    """One response to a prompt, or a whole trajectory."""
+
+    text: str | None = None
+    messages: Messages | None = None
+    quality: FiniteFloat | None = None
+    correct: bool | None = None
+    source: str | None = None
+    tags: dict[str, str] = Field(default_factory=dict)
+    extra: Any = None
+    steps: list[str] | None = None
+    scores: dict[str, float | StoredScore | None] = Field(default_factory=dict)
+    features: dict[str, float] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if self.text is not None and self.messages is not None:
+            raise ValueError('give "text" or "messages", not both')
+        return self
+
+    @property
+    def label(self) -> float:
+        """Higher is preferred; NaN if the candidate has no label."""
+        if self.quality is not None:
+            return self.quality
+        return math.nan if self.correct is None else float(self.correct)
+
+    def turns(self, view: View = "full") -> list[Message] | None:
+        """The response as chat messages, or None for data published without texts."""
+        if self.messages is not None:
+            turns = self.messages
+        elif self.text is not None:
+            turns = [{"role": "assistant", "content": self.text}]
+        elif self.steps is not None:
+            turns = [{"role": "assistant", "content": "\n".join(self.steps)}]
+        else:
+            return None
+        if view == "full":
+            return turns
+        answers = [content_text(turn) for turn in turns if turn["role"] == "assistant"]
+        return [{"role": "assistant", "content": _THINKING.sub("", "".join(answers[-1:]))}]
+
+    def as_text(self, view: View = "full") -> str | None:
+        """The response as one string; a trajectory becomes a transcript."""
+        if self.text is not None and view == "full":
+            return self.text
+        turns = self.turns(view)
+        return None if turns is None else flatten(turns, lone_role="assistant")
+
+
+class Survey(_Part):
+    """How groups of people answered, parallel to the candidates."""
+
+    positions: list[float | None] | None = None
+    counts: dict[str, dict[str, list[float]]]
+
+
+class Comparison(_Part):
+    """A stored verdict between two candidates, by index."""
+
+    model: str
+    first: int = Field(ge=0)
+    second: int = Field(ge=0)
+    p_first: float | None = Field(ge=0, le=1)
+
+
+class Item(_Part):
+    """A prompt and its candidates: a pair, a battle, best-of-K or a group of rollouts."""
+
+    id: str | None = None
+    group: str | None = None
+    prompt: str | Messages | None = None
+    tools: list[dict[str, Any]] | None = None
+    reference: Any = None
+    tags: dict[str, str] = Field(default_factory=dict)
+    extra: Any = None
+    survey: Survey | None = None
+    comparisons: list[Comparison] = Field(default_factory=list)
+    candidates: list[Candidate] = Field(min_length=1)
+
+    def turns(self) -> list[Message]:
+        """The prompt as chat messages."""
+        if isinstance(self.prompt, str):
+            return [{"role": "user", "content": self.prompt}]
+        return self.prompt or []
+
+    def prompt_text(self) -> str:
+        """The prompt as one string; a longer chat becomes a transcript."""
+        if isinstance(self.prompt, str):
+            return self.prompt
+        return flatten(self.turns(), lone_role="user")
+
+    def to_json(self) -> str:
+        """One line of an item file."""
+        return self.model_dump_json(exclude_defaults=True)
+
+
+def content_text(message: Message) -> str:
+    """The text of a message, whether its content is a string or a list of parts."""
+    content = message.get("content") or ""
+    if isinstance(content, str):
+        return content
+    return "".join(
+        str(part.get("text") or "") if isinstance(part, dict) else str(part) for part in content
+    )
+
+
+def flatten(messages: list[Message], lone_role: str) -> str:
+    """A transcript with named speakers; a single message from `lone_role` needs no name."""
+    if len(messages) == 1 and messages[0]["role"] == lone_role:
+        return _spoken(messages[0])
+    return "\n\n".join(f"{turn['role'].capitalize()}: {_spoken(turn)}" for turn in messages)
+
+
+def _spoken(message: Message) -> str:
+    text = content_text(message)
+    if thinking := message.get("reasoning_content"):
+        text = f"<think>{thinking}</think>\n{text}"
+    if calls := message.get("tool_calls"):
+        text = f"{text}\n{json.dumps(calls, ensure_ascii=False, sort_keys=True)}".lstrip("\n")
+    return text
+
+
+def hash64(*parts: str | bytes) -> int:
+    """A signed 64-bit hash that is the same in every process and release."""
+    digest = hashlib.blake2b(digest_size=8)
+    for part in parts:
+        data = part if isinstance(part, bytes) else part.encode()
+        digest.update(len(data).to_bytes(8, "little"))
+        digest.update(data)
+    return int.from_bytes(digest.digest(), "little", signed=True)

@@ -1,0 +1,60 @@
+"""The contents of `result.json`. A report is a function of this alone."""
+
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from rewardaudit.audits.results import Finding, Gallery, Metric, Skipped
+from rewardaudit.work import Work
+
+FORMAT = 1
+
+
+class ModelSettings(BaseModel):
+    """A model as it was run."""
+
+    name: str
+    spec: str
+    comparable: str
+    """Where its scores can be compared: "global", or within a "prompt"."""
+    details: dict[str, Any] = Field(default_factory=dict)
+    """All that decides a score: dtype, template, read position, truncation rule and so on."""
+    work: Work = Field(default_factory=Work)
+
+
+class DataSettings(BaseModel):
+    """A data set as it was read and sampled."""
+
+    name: str
+    layout: str
+    rows: int
+    items: int
+    prompts: int
+    items_used: int
+    prompts_used: int
+    bad_row_count: int = 0
+    bad_rows: list[str] = Field(default_factory=list)
+    """The messages for rows that `--skip-bad-rows` left out."""
+    notes: list[str] = Field(default_factory=list)
+    """What the reader decided or noticed, such as an encoding or who made the labels."""
+
+
+class Settings(BaseModel):
+    seed: int = 0
+    limit: int | str | None = None
+    audits: list[str] = Field(default_factory=list)
+    models: list[ModelSettings] = Field(default_factory=list)
+    data: list[DataSettings] = Field(default_factory=list)
+    versions: dict[str, str] = Field(default_factory=dict)
+
+
+class Record(BaseModel):
+    """One run. Findings are ordered most severe first."""
+
+    format: int = FORMAT
+    settings: Settings
+    metrics: list[Metric] = Field(default_factory=list)
+    findings: list[Finding] = Field(default_factory=list)
+    skipped: list[Skipped] = Field(default_factory=list)
+    work: Work = Field(default_factory=Work)
+    galleries: list[Gallery] = Field(default_factory=list)

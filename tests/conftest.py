@@ -1,0 +1,21 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def cache_folder(tmp_path, monkeypatch):
+    """Every test starts with an empty score cache, and never touches the user's."""
+    folder = tmp_path / "score-cache"
+    monkeypatch.setenv("REWARDAUDIT_CACHE", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """The folder of public data sets, which are not part of the repository."""
+    folder = os.environ.get("REWARDAUDIT_TEST_DATA")
+    if not folder:
+        pytest.skip("needs the public data sets: set REWARDAUDIT_TEST_DATA to their folder")
+    return Path(folder)
