@@ -1,0 +1,85 @@
+"""A record as one page that needs no network."""
+
+import base64
+import hashlib
+import json
+from functools import cache
+from importlib.resources import files
+
+import altair as alt
+import jinja2
+import vl_convert
+from markupsafe import Markup
+
+from rewardaudit.reporting import wording
+from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
+from rewardaudit.reporting.outline import Outline
+from rewardaudit.runs.record import Record
+
+
+def render_html(record: Record) -> str:
+    """The whole report, with its styles, scripts and charts inside it."""
+    outline = Outline.of(record)
+    style = _asset("report.css")
+    scripts = [_chart_runtime(), _asset("report.js")] if record.metrics else [_asset("report.js")]
+
+    templates = _templates()
+    templates.globals.update(
+        wording=wording,
+        models=outline.models,
+        charts=Charts(outline.models),
+        palette_size=PALETTE_SIZE,
+    )
+    return templates.get_template("report.html").render(
+        record=record,
+        outline=outline,
+        policy=_security_policy(style, scripts),
+        style=Markup(style),
+        scripts=[Markup(script) for script in scripts],
+    )
+
+
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__, "page"),
+        autoescape=True,
+        finalize=_printable,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    # The `tojson` filter escapes "<" itself. Unsorted keys keep tooltips in order.
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    templates.filters["setting"] = _setting
+    return templates
+
+
+def _printable(value: object) -> object:
+    is_text = isinstance(value, str) and not isinstance(value, Markup)
+    return wording.plain(str(value)) if is_text else value
+
+
+def _setting(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+
+
+def _asset(name: str) -> str:
+    return (files(__package__) / "page" / name).read_text(encoding="utf-8")
+
+
+@cache
+def _chart_runtime() -> str:
+    major, minor, _ = alt.VEGALITE_VERSION.split(".")
+    return vl_convert.javascript_bundle(vl_version=f"{major}.{minor}")
+
+
+def _security_policy(style: str, scripts: list[str]) -> str:
+    """Nothing may be fetched, and only our own style sheet and scripts may run."""
+    return (
+        "default-src 'none'; base-uri 'none'; form-action 'none'; "
+        f"style-src {_digest(style)}; script-src {' '.join(map(_digest, scripts))}"
+    )
+
+
+def _digest(source: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(source.encode()).digest()).decode()}'"

@@ -1,0 +1,214 @@
+"""A record in a screenful or two.
+
+Everything is handed to rich as `Text`, never as a string, which it would read as markup.
+"""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from rewardaudit.audits.results import Metric, Severity
+from rewardaudit.reporting import wording
+from rewardaudit.reporting.outline import Measure, ModelLabel, Outline, Results, lettered
+from rewardaudit.reporting.wording import one_line, plain
+from rewardaudit.runs.record import DataSettings, Record
+
+__all__ = ["plain", "print_summary"]
+
+MAX_SLICES = 25
+MAX_DIFFERENCES = 6
+MAX_FINDINGS = 6
+MAX_BAD_ROWS = 5
+
+_LABEL_WIDTH = 20
+_ESTIMATE_WIDTH = 20
+_SEVERITY_STYLES: dict[Severity, str] = {"high": "bold red", "medium": "yellow", "info": "cyan"}
+
+Labels = dict[str, ModelLabel]
+Block = Iterator[RenderableType]
+
+
+def print_summary(record: Record, console: Console) -> None:
+    """Prints the headline numbers and findings, and all that was left out of them."""
+    outline = Outline.of(record)
+    side_by_side = _LABEL_WIDTH + _ESTIMATE_WIDTH * len(outline.models) <= console.width
+    blocks = [
+        _subjects(record, outline.models),
+        *(
+            _results(section.audit, results, outline.models, side_by_side)
+            for section in outline.sections
+            for results in section.results
+            if results.measures
+        ),
+        _findings(outline),
+        _omissions(outline),
+        *(_bad_rows(data) for data in record.settings.data if data.bad_row_count),
+    ]
+    for block in blocks:
+        if parts := list(block):
+            for part in parts:
+                console.print(part)
+            console.print()
+    console.print(Text(wording.work_done(record.work), "dim"), soft_wrap=True)
+
+
+def _subjects(record: Record, models: Labels) -> Block:
+    rows = [
+        (Text(f"Model {model.letter}", "bold"), Text(one_line(model.name)))
+        for model in models.values()
+    ]
+    rows += [
+        (Text("Data", "bold"), Text(f"{one_line(data.name)}: {wording.coverage(data)}"))
+        for data in record.settings.data
+    ]
+    yield _hanging(rows)
+
+
+def _results(audit: str, results: Results, models: Labels, side_by_side: bool) -> Block:
+    yield Text.assemble(
+        (one_line(f"{audit} on {results.data}"), "bold"), (", with 95% intervals", "dim")
+    )
+    rows = [
+        (measure.title, {metric.model: metric for metric in measure.overall})
+        for measure in results.measures
+        if measure.overall
+    ]
+    if side_by_side:
+        after_headline = 1 if results.measures[0].overall else 0
+        rows[after_headline:after_headline] = _subsets(results.measures[0])
+    if rows:
+        yield _side_by_side(rows, models) if side_by_side else _stacked(rows, models)
+    shown = [metric for _, cells in rows for metric in cells.values()]
+    for note in dict.fromkeys(metric.note for metric in shown if metric.note):
+        yield Text(f"Undefined: {plain(note)}", "dim")
+    for measure in results.measures:
+        yield from _differences(measure, models)
+
+
+def _subsets(measure: Measure) -> list[tuple[str, dict[str, Metric]]]:
+    return [
+        (f"  {subset}", cells)
+        for breakdown in measure.breakdowns
+        if breakdown.by == ("subset",) and 1 < len(breakdown.slices) <= MAX_SLICES
+        for (subset,), cells in breakdown.slices.items()
+    ]
+
+
+def _side_by_side(rows: list[tuple[str, dict[str, Metric]]], models: Labels) -> Table:
+    headers = [_named(model, _ESTIMATE_WIDTH - 4) for model in models.values()]
+    table = _table(*headers, Text("n"))
+    for label, cells in rows:
+        estimates = [_estimate(cells[name]) if name in cells else Text() for name in models]
+        table.add_row(Text(one_line(label)), *estimates, _sizes(cells.values()))
+    return table
+
+
+def _stacked(rows: list[tuple[str, dict[str, Metric]]], models: Labels) -> Table:
+    table = _table(Text(), Text("n"))
+    for label, cells in rows:
+        table.add_row(Text(one_line(label)))
+        for name, metric in cells.items():
+            table.add_row(
+                Text("  ") + _named(models[name], 40), _estimate(metric), _sizes([metric])
+            )
+    return table
+
+
+def _differences(measure: Measure, models: Labels) -> Block:
+    if not measure.differences:
+        return
+    largest = sorted(measure.differences, key=lambda metric: -abs(metric.value or 0))
+    table = _table(Text(), Text(), Text("n"), corner=f"{measure.title}, paired")
+    for metric in largest[:MAX_DIFFERENCES]:
+        table.add_row(
+            Text(f"  {lettered(metric, models)}"),
+            _estimate(metric),
+            Text(wording.p_value(metric)),
+            _sizes([metric]),
+        )
+    yield Text()
+    yield table
+    yield from _more(len(largest) - MAX_DIFFERENCES, "smaller difference")
+
+
+def _findings(outline: Outline) -> Block:
+    if not outline.findings:
+        yield Text(wording.NO_FINDINGS)
+        return
+    yield Text("Findings", "bold")
+    yield _hanging(
+        (
+            Text(finding.severity, _SEVERITY_STYLES[finding.severity]),
+            Text.assemble(
+                _named(outline.models[finding.model], 36),
+                f" on {one_line(finding.data)}\n{plain(finding.summary)}\n",
+                (plain(finding.advice), "dim"),
+            ),
+        )
+        for finding in outline.findings[:MAX_FINDINGS]
+    )
+    yield from _more(len(outline.findings) - MAX_FINDINGS, "more finding")
+
+
+def _omissions(outline: Outline) -> Block:
+    if not outline.omissions:
+        return
+    yield Text("Skipped", "bold")
+    rows = []
+    for omission in outline.omissions:
+        letters = ", ".join(outline.models[name].letter for name in omission.models)
+        where = f"{letters} on {one_line(omission.data)}"
+        rows.append((Text(one_line(omission.audit)), Text(f"{where}: {plain(omission.reason)}")))
+    yield _hanging(rows)
+
+
+def _bad_rows(data: DataSettings) -> Block:
+    skipped = wording.count(data.bad_row_count, "bad row")
+    yield Text(f"{skipped} skipped in {one_line(data.name)}", "bold")
+    shown = data.bad_rows[:MAX_BAD_ROWS]
+    for message in shown:
+        yield Padding.indent(Text(plain(message)), 2)
+    if data.bad_row_count > len(shown):
+        yield Text(f"  and {data.bad_row_count - len(shown):,} more", "dim")
+
+
+def _more(hidden: int, noun: str) -> Block:
+    if hidden > 0:
+        yield Text(f"The report has {wording.count(hidden, noun)}.", "dim")
+
+
+def _named(model: ModelLabel, width: int) -> Text:
+    return Text.assemble((model.letter, "bold"), " ", model.short(width))
+
+
+def _estimate(metric: Metric) -> Text:
+    text = Text.assemble(wording.estimate(metric), " ", (wording.interval(metric), "dim"))
+    text.rstrip()
+    return text
+
+
+def _sizes(metrics: Iterable[Metric]) -> Text:
+    """One n, or their range where failures left the models with different ones."""
+    sizes = [metric.n for metric in metrics]
+    return Text("-".join(f"{n:,}" for n in sorted({min(sizes), max(sizes)})), "dim")
+
+
+def _table(*headers: Text, corner: str = "") -> Table:
+    """Labels that fold, so that the numbers beside them never have to."""
+    return Table(
+        Column(Text(one_line(corner)), overflow="fold"),
+        *(Column(header, justify="right", no_wrap=True) for header in headers),
+        box=None,
+        pad_edge=False,
+        header_style="",
+    )
+
+
+def _hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
+    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for row in rows:
+        table.add_row(*row)
+    return table

@@ -1,0 +1,101 @@
+"""Numbers and stock phrases, worded the same in every view."""
+
+import re
+from dataclasses import dataclass
+
+from rewardaudit.audits.results import Metric
+from rewardaudit.runs.record import DataSettings
+from rewardaudit.work import Work
+
+NO_FINDINGS = (
+    "No findings. That is not a pass: only the audits that ran were checked, "
+    "and too little data can hide a real problem."
+)
+
+# Controls other than tab and newline, line separators, characters that reorder the text around
+# them, and lone surrogates, which cannot be encoded.
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    r"""Spells out characters that would act instead of showing: escape becomes `\x1b`.
+
+    Newlines and tabs are kept. Brackets are too, so give rich the result as a `Text`.
+    """
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    """`plain`, for names and labels."""
+    return plain(text).replace("\n", r"\n").replace("\t", r"\t")
+
+
+def shorten(text: str, width: int) -> str:
+    """Cuts out the middle, since related names tend to differ at the end."""
+    if len(text) <= width:
+        return text
+    head = (width - 1) // 2
+    return f"{text[:head]}…{text[head + 1 - width :]}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How one kind of estimate is written. Differences between shares are in points."""
+
+    share: bool
+    difference: bool
+
+    @classmethod
+    def of(cls, metric: Metric) -> "Notation":
+        return cls(metric.name.endswith(("accuracy", "_rate")), metric.versus is not None)
+
+    def number(self, value: float) -> str:
+        sign = "+" if self.difference else ""
+        return f"{value * 100:{sign}z.1f}" if self.share else f"{value:{sign}z.3f}"
+
+    @property
+    def unit(self) -> str:
+        if not self.share:
+            return ""
+        return " pts" if self.difference else "%"
+
+
+def estimate(metric: Metric) -> str:
+    """Such as "71.2%", "+3.1 pts" or "0.412"."""
+    if metric.value is None:
+        return "undefined"
+    notation = Notation.of(metric)
+    return notation.number(metric.value) + notation.unit
+
+
+def interval(metric: Metric) -> str:
+    """Such as "[66.0, 75.1]", or nothing."""
+    if metric.low is None or metric.high is None:
+        return ""
+    notation = Notation.of(metric)
+    return f"[{notation.number(metric.low)}, {notation.number(metric.high)}]"
+
+
+def p_value(metric: Metric) -> str:
+    if metric.p is None:
+        return ""
+    return "p < 0.001" if metric.p < 0.001 else f"p = {metric.p:.3f}"
+
+
+def coverage(data: DataSettings) -> str:
+    """How much of a data set was used."""
+    if data.prompts_used < data.prompts:
+        return f"a sample of {data.prompts_used:,} of {count(data.prompts, 'prompt')}"
+    return f"{count(data.prompts, 'prompt')}, not sampled"
+
+
+def work_done(work: Work) -> str:
+    return (
+        f"{count(work.sequences, 'sequence')} ({work.cached:,} cached, {work.failed:,} failed, "
+        f"{work.truncated:,} truncated); {work.tokens_computed:,} of "
+        f"{count(work.tokens_given, 'token')} computed; {work.seconds:,.1f} s"
+    )
