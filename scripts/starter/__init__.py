@@ -1,0 +1,1 @@
+"""Generates the built-in `starter` suite; see docs/starter.md."""
