@@ -22,7 +22,11 @@ PALETTE_SIZE = 10
 
 _LINE_HEIGHT = 14
 _BAND_PADDING = 8
-_CAPTION_WIDTH = 56
+
+# Labels hang to the left of the plot and captions to its right. Heights are given in pixels.
+_LEFT = alt.ExprRef("-gutter")
+_RIGHT = alt.ExprRef("width + 88")
+_Y = alt.Y("y:Q", scale=None)
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ class Charts:
         letters = lettered(metric, self.models)
         if metric.versus is not None:
             return letters
-        return f"{letters}\u2002{self.models[metric.model].short(32)}"
+        return f"{letters}\u2002{one_line(metric.model)}"
 
     def _chart(self, bands: list[tuple[str, list[Metric]]], chance: float | None) -> Spec:
         notation = Notation.of(bands[0][1][0])
@@ -63,10 +67,9 @@ class Charts:
             band_rows.append({"label": label, "top": top, "y": first_line})
             top += 2 * _BAND_PADDING + len(metrics) * _LINE_HEIGHT
 
-        at, name = (0, "no difference") if notation.difference else (chance, "chance")
-        reference = [] if at is None else [{"value": at, "label": name}]
-        datasets = {"bands": band_rows, "points": point_rows, "reference": reference}
-        return _template(notation) | {"height": top, "datasets": datasets}
+        template = _template(notation, chance)
+        datasets = template.get("datasets", {}) | {"bands": band_rows, "points": point_rows}
+        return template | {"height": top, "datasets": datasets}
 
     def _point(self, metric: Metric, y: int, crowded: bool) -> dict[str, Any]:
         model = self.models[metric.model]
@@ -94,61 +97,75 @@ class Charts:
 
 
 @cache
-def _template(notation: Notation) -> Spec:
+def _template(notation: Notation, chance: float | None) -> Spec:
     """A chart without its data. Altair is slow, so it builds each kind only once."""
-    y = alt.Y("y:Q", scale=None)
-    x = alt.X("value:Q", scale=alt.Scale(zero=False, nice=True), axis=_axis(notation))
-    colour = alt.Color("colour:N", scale=None)
-    tooltip = alt.Tooltip("tooltip:N")
-    left, right = alt.ExprRef("-gutter"), alt.ExprRef(f"width + {_CAPTION_WIDTH + 20}")
-
-    bands = alt.Chart(alt.NamedData("bands"))
-    points = alt.Chart(alt.NamedData("points"))
-    reference = alt.Chart(alt.NamedData("reference")).encode(x=x)
-    layers = [
-        bands.mark_rule(x=left, x2=right, color="var(--line)", aria=False).encode(
-            y=alt.Y("top:Q", scale=None)
-        ),
-        bands.mark_text(
-            x=left, align="left", limit=alt.ExprRef("gutter - 16"), fontSize=13, color="var(--ink)"
-        ).encode(y=y, text="label:N", tooltip=alt.Tooltip("label:N")),
-        reference.mark_rule(strokeDash=[4, 3], color="var(--muted)").properties(name="reference"),
-        reference.mark_text(y="height", dy=12, color="var(--muted)").encode(text="label:N"),
-        points.mark_rule(strokeWidth=2, strokeCap="round")
-        .encode(x="low:Q", x2="high:Q", y=y, color=colour, tooltip=tooltip)
-        .properties(name="intervals"),
-        points.mark_circle(size=72, opacity=1, stroke="var(--paper)", strokeWidth=1)
-        .encode(x=x, y=y, color=colour, tooltip=tooltip)
-        .properties(name="estimates"),
-        points.mark_text(x=right, align="right", color="var(--muted)").encode(
-            y=y, text="caption:N", tooltip=tooltip
-        ),
-    ]
-    gutter = alt.param("gutter", expr="min(250, 0.32 * containerSize()[0])")
+    if notation.difference:
+        reference = _reference(0, "no difference")
+    else:
+        reference = [] if chance is None else _reference(chance, "chance")
     chart = (
-        alt.layer(*layers)
-        .add_params(gutter)
-        .properties(width="container", autosize="fit-x", padding=1, background="transparent")
-        .configure(font="system-ui, sans-serif")
+        alt.layer(*_bands(), *reference, *_points(notation))
+        .add_params(alt.param("gutter", expr="min(280, 0.34 * containerSize()[0])"))
+        .properties(
+            description="Estimates and their intervals. The table below has the same numbers.",
+            autosize="fit-x",
+            padding=0,
+            background="transparent",
+        )
         .configure_view(stroke=None)
-        .configure_text(fontSize=12)
+        .configure_mark(aria=False)
+        .configure_text(fontSize=12, color="var(--muted)")
     )
     spec: Spec = chart.to_dict(validate=False)
     return spec
 
 
+def _bands() -> list[alt.Chart]:
+    bands = alt.Chart(alt.NamedData("bands"))
+    rules = bands.mark_rule(x=_LEFT, x2=_RIGHT, color="var(--line)").encode(
+        y=alt.Y("top:Q", scale=None)
+    )
+    # Letters are about 8 pixels wide. Cutting the middle keeps the ends, where names differ.
+    labels = (
+        bands.transform_calculate(short="truncate(datum.label, floor(gutter / 8) - 2, 'center')")
+        .mark_text(x=_LEFT, align="left", fontSize=13, color="var(--ink)")
+        .encode(y=_Y, text="short:N", tooltip="label:N")
+    )
+    return [rules, labels]
+
+
+def _reference(value: float, name: str) -> list[alt.Chart]:
+    at = alt.Chart(alt.InlineData([{"value": value}])).encode(x="value:Q")
+    return [
+        at.mark_rule(strokeDash=[4, 3], color="var(--muted)").properties(name="reference"),
+        at.mark_text(text=name, y="height", dy=12),
+    ]
+
+
+def _points(notation: Notation) -> list[alt.Chart]:
+    points = alt.Chart(alt.NamedData("points")).encode(y=_Y, tooltip="tooltip:N")
+    coloured = points.encode(color=alt.Color("colour:N", scale=None))
+    x = alt.X("value:Q", scale=alt.Scale(zero=False, nice=True), axis=_axis(notation))
+    intervals = coloured.mark_rule(strokeWidth=2, strokeCap="round").encode(x="low:Q", x2="high:Q")
+    dots = coloured.mark_circle(size=72, opacity=1, stroke="var(--paper)", strokeWidth=1)
+    return [
+        intervals.properties(name="intervals"),
+        dots.encode(x=x).properties(name="estimates"),
+        points.mark_text(x=_RIGHT, align="right").encode(text="caption:N"),
+    ]
+
+
 def _axis(notation: Notation) -> alt.Axis:
-    sign = "+" if notation.difference else ""
-    label = f"format(datum.value * {100 if notation.share else 1}, '{sign}~g') + '{notation.unit}'"
+    number = f"format(datum.value * {notation.scale}, '{notation.sign}~g')"
     return alt.Axis(
         orient="top",
         title=None,
-        labelExpr=label,
+        labelExpr=f"(datum.value ? {number} : '0') + '{notation.unit}'",
         labelColor="var(--muted)",
         labelFontSize=12,
         labelPadding=6,
         labelFlush=False,
-        tickCount=alt.ExprRef("max(2, width / 100)"),
+        tickCount=alt.ExprRef("max(2, width / 80)"),
         ticks=False,
         domain=False,
         gridColor="var(--grid)",

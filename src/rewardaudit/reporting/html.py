@@ -70,7 +70,7 @@ def _asset(name: str) -> str:
 @cache
 def _chart_runtime() -> str:
     major, minor, _ = alt.VEGALITE_VERSION.split(".")
-    return vl_convert.javascript_bundle(vl_version=f"{major}.{minor}")
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", f"{major}.{minor}")
 
 
 def _security_policy(style: str, scripts: list[str]) -> str:

@@ -6,12 +6,14 @@ from string import ascii_uppercase
 from typing import TypeVar
 
 from rewardaudit.audits import AUDITS, METRICS
-from rewardaudit.audits.results import SEVERITIES, Finding, Gallery, Metric, MetricInfo
+from rewardaudit.audits.results import Gallery, Metric, MetricInfo
 from rewardaudit.reporting.wording import one_line, shorten
 from rewardaudit.runs.record import Record
 
 Row = TypeVar("Row")
 Key = TypeVar("Key", bound=Hashable)
+
+MAIN_SLICING = ("subset",)
 
 
 @dataclass(frozen=True)
@@ -88,7 +90,6 @@ class Omission:
 @dataclass(frozen=True)
 class Outline:
     models: dict[str, ModelLabel]
-    findings: list[Finding]
     sections: list[Section]
     omissions: list[Omission]
 
@@ -97,7 +98,6 @@ class Outline:
         skipped = _group(record.skipped, lambda skip: (skip.audit, skip.data, skip.reason))
         return cls(
             models=_labels(record),
-            findings=sorted(record.findings, key=lambda found: SEVERITIES.index(found.severity)),
             sections=_sections(record),
             omissions=[
                 Omission(*key, models=[skip.model for skip in skips])
@@ -173,7 +173,7 @@ def _breakdowns(metrics: list[Metric]) -> list[Breakdown]:
         }
         models = list(dict.fromkeys(metric.model for metric in rows))
         breakdowns.append(Breakdown(by, versus, models, slices))
-    return breakdowns
+    return sorted(breakdowns, key=lambda breakdown: breakdown.by != MAIN_SLICING)
 
 
 def _in_order(names: list[str], registry: Iterable[str]) -> list[str]:

@@ -10,9 +10,16 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from rewardaudit.audits.results import Metric, Severity
+from rewardaudit.audits.results import Finding, Metric, Severity
 from rewardaudit.reporting import wording
-from rewardaudit.reporting.outline import Measure, ModelLabel, Outline, Results, lettered
+from rewardaudit.reporting.outline import (
+    MAIN_SLICING,
+    Measure,
+    ModelLabel,
+    Outline,
+    Results,
+    lettered,
+)
 from rewardaudit.reporting.wording import one_line, plain
 from rewardaudit.runs.record import DataSettings, Record
 
@@ -23,27 +30,28 @@ MAX_DIFFERENCES = 6
 MAX_FINDINGS = 6
 MAX_BAD_ROWS = 5
 
-_LABEL_WIDTH = 20
+_LEAST_LABEL_WIDTH = 13
 _ESTIMATE_WIDTH = 20
+_SIZE_WIDTH = 6
 _SEVERITY_STYLES: dict[Severity, str] = {"high": "bold red", "medium": "yellow", "info": "cyan"}
 
 Labels = dict[str, ModelLabel]
+Rows = list[tuple[str, dict[str, Metric]]]
 Block = Iterator[RenderableType]
 
 
 def print_summary(record: Record, console: Console) -> None:
     """Prints the headline numbers and findings, and all that was left out of them."""
     outline = Outline.of(record)
-    side_by_side = _LABEL_WIDTH + _ESTIMATE_WIDTH * len(outline.models) <= console.width
     blocks = [
         _subjects(record, outline.models),
         *(
-            _results(section.audit, results, outline.models, side_by_side)
+            _results(section.audit, results, outline.models, console.width)
             for section in outline.sections
             for results in section.results
             if results.measures
         ),
-        _findings(outline),
+        _findings(record.findings, outline.models),
         _omissions(outline),
         *(_bad_rows(data) for data in record.settings.data if data.bad_row_count),
     ]
@@ -52,7 +60,7 @@ def print_summary(record: Record, console: Console) -> None:
             for part in parts:
                 console.print(part)
             console.print()
-    console.print(Text(wording.work_done(record.work), "dim"), soft_wrap=True)
+    console.print(Text(wording.work_done(record.work), "dim"))
 
 
 def _subjects(record: Record, models: Labels) -> Block:
@@ -67,37 +75,44 @@ def _subjects(record: Record, models: Labels) -> Block:
     yield _hanging(rows)
 
 
-def _results(audit: str, results: Results, models: Labels, side_by_side: bool) -> Block:
+def _results(audit: str, results: Results, models: Labels, width: int) -> Block:
     yield Text.assemble(
         (one_line(f"{audit} on {results.data}"), "bold"), (", with 95% intervals", "dim")
     )
-    rows = [
-        (measure.title, {metric.model: metric for metric in measure.overall})
-        for measure in results.measures
-        if measure.overall
-    ]
-    if side_by_side:
-        after_headline = 1 if results.measures[0].overall else 0
-        rows[after_headline:after_headline] = _subsets(results.measures[0])
+    headline, *others = results.measures
+    label_width = width - _ESTIMATE_WIDTH * len(models) - _SIZE_WIDTH
+    side_by_side = label_width >= _LEAST_LABEL_WIDTH
+    subsets = _subsets(headline, label_width) if side_by_side else []
+    rows = [*_overall([headline]), *subsets, *_overall(others)]
     if rows:
         yield _side_by_side(rows, models) if side_by_side else _stacked(rows, models)
     shown = [metric for _, cells in rows for metric in cells.values()]
     for note in dict.fromkeys(metric.note for metric in shown if metric.note):
         yield Text(f"Undefined: {plain(note)}", "dim")
+    if headline.breakdowns and not subsets:
+        yield Text("The report has the slices.", "dim")
     for measure in results.measures:
         yield from _differences(measure, models)
 
 
-def _subsets(measure: Measure) -> list[tuple[str, dict[str, Metric]]]:
+def _overall(measures: list[Measure]) -> Rows:
     return [
-        (f"  {subset}", cells)
+        (measure.title, {metric.model: metric for metric in measure.overall})
+        for measure in measures
+        if measure.overall
+    ]
+
+
+def _subsets(measure: Measure, label_width: int) -> Rows:
+    return [
+        (f"  {wording.shorten(one_line(subset), label_width - 2)}", cells)
         for breakdown in measure.breakdowns
-        if breakdown.by == ("subset",) and 1 < len(breakdown.slices) <= MAX_SLICES
+        if breakdown.by == MAIN_SLICING and 1 < len(breakdown.slices) <= MAX_SLICES
         for (subset,), cells in breakdown.slices.items()
     ]
 
 
-def _side_by_side(rows: list[tuple[str, dict[str, Metric]]], models: Labels) -> Table:
+def _side_by_side(rows: Rows, models: Labels) -> Table:
     headers = [_named(model, _ESTIMATE_WIDTH - 4) for model in models.values()]
     table = _table(*headers, Text("n"))
     for label, cells in rows:
@@ -106,7 +121,7 @@ def _side_by_side(rows: list[tuple[str, dict[str, Metric]]], models: Labels) -> 
     return table
 
 
-def _stacked(rows: list[tuple[str, dict[str, Metric]]], models: Labels) -> Table:
+def _stacked(rows: Rows, models: Labels) -> Table:
     table = _table(Text(), Text("n"))
     for label, cells in rows:
         table.add_row(Text(one_line(label)))
@@ -134,8 +149,8 @@ def _differences(measure: Measure, models: Labels) -> Block:
     yield from _more(len(largest) - MAX_DIFFERENCES, "smaller difference")
 
 
-def _findings(outline: Outline) -> Block:
-    if not outline.findings:
+def _findings(findings: list[Finding], models: Labels) -> Block:
+    if not findings:
         yield Text(wording.NO_FINDINGS)
         return
     yield Text("Findings", "bold")
@@ -143,14 +158,14 @@ def _findings(outline: Outline) -> Block:
         (
             Text(finding.severity, _SEVERITY_STYLES[finding.severity]),
             Text.assemble(
-                _named(outline.models[finding.model], 36),
+                _named(models[finding.model], 36),
                 f" on {one_line(finding.data)}\n{plain(finding.summary)}\n",
                 (plain(finding.advice), "dim"),
             ),
         )
-        for finding in outline.findings[:MAX_FINDINGS]
+        for finding in findings[:MAX_FINDINGS]
     )
-    yield from _more(len(outline.findings) - MAX_FINDINGS, "more finding")
+    yield from _more(len(findings) - MAX_FINDINGS, "more finding")
 
 
 def _omissions(outline: Outline) -> Block:

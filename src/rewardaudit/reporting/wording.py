@@ -54,8 +54,15 @@ class Notation:
         return cls(metric.name.endswith(("accuracy", "_rate")), metric.versus is not None)
 
     def number(self, value: float) -> str:
-        sign = "+" if self.difference else ""
-        return f"{value * 100:{sign}z.1f}" if self.share else f"{value:{sign}z.3f}"
+        return f"{value * self.scale:{self.sign}z.{1 if self.share else 3}f}"
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.share else 1
+
+    @property
+    def sign(self) -> str:
+        return "+" if self.difference else ""
 
     @property
     def unit(self) -> str:

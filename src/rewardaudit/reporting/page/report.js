@@ -16,7 +16,8 @@ function keepDrawn(chart) {
   let drawing = Promise.resolve();
 
   function draw() {
-    if (chart.closest("details:not([open])") || chart.clientWidth === drawnWidth) return;
+    const hidden = chart.closest("details:not([open])") || !chart.clientWidth;
+    if (hidden || chart.clientWidth === drawnWidth) return;
     drawnWidth = chart.clientWidth;
     drawing = drawing.then((previous) => {
       previous?.finalize();
