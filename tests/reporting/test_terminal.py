@@ -1,0 +1,144 @@
+import io
+import subprocess
+import sys
+
+import pytest
+from reporting.records import DATA, data_settings, finding, metric, record
+from rich.console import Console
+
+from rewardaudit.audits.results import Skipped
+from rewardaudit.reporting import terminal
+from rewardaudit.work import Work
+
+LONG_NAME = "dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-135M"
+
+
+def summary(run):
+    """The printed lines, with runs of spaces closed up."""
+    output = io.StringIO()
+    terminal.print_summary(run, Console(file=output, width=80, color_system=None))
+    return [" ".join(line.split()) for line in output.getvalue().split("\n")]
+
+
+def everywhere(text):
+    """A record with the text in the fields that users control."""
+    return record(
+        models=[text],
+        subsets=[text, "math"],
+        data=data_settings(name=text, bad_row_count=1, bad_rows=[text]),
+        findings=[finding(model=text, summary=text, advice=text)],
+        skipped=[Skipped(model=text, data=DATA, audit="opinions", reason=text)],
+    )
+
+
+def test_models_are_side_by_side_with_intervals_and_n():
+    lines = summary(record(models=["rm", "length"], subsets=["math", "code"]))
+
+    assert "A rm B length n" in lines
+    assert "Accuracy 71.2% [66.2, 75.2] 69.2% [64.2, 73.2] 419" in lines
+    assert "math 71.2% [66.2, 75.2] 69.2% [64.2, 73.2] 419" in lines
+    assert "A minus B +2.0 pts [-3.0, +6.0] p = 0.040 419" in lines
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 4, 10])
+def test_long_names_cost_no_number_and_stay_distinct(count):
+    run = record(models=[f"{LONG_NAME}-v{i}" for i in range(count)], subsets=["a" * 90, "b"])
+    lines = summary(run)
+
+    table = " ".join(lines[lines.index("") :])
+    for place in range(count):
+        value = 71.2 - 2 * place
+        assert f"{value:.1f}% [{value - 5:.1f}, {value + 4:.1f}]" in table
+        assert f"135M-v{place}" in table
+
+
+def test_too_many_subsets_are_left_to_the_report():
+    lines = summary(record(subsets=[f"topic-{i}" for i in range(terminal.MAX_SLICES + 1)]))
+
+    assert "The report has the slices." in lines
+    assert "topic" not in "".join(lines)
+
+
+def test_an_undefined_value_says_why():
+    lines = summary(record(metrics=[metric(value=None, n=0, note="every pair is tied")]))
+
+    assert "Accuracy undefined 0" in lines
+    assert "Undefined: every pair is tied" in lines
+
+
+def test_an_undeclared_metric_is_shown_by_name_and_not_as_a_share():
+    lines = summary(record(metrics=[metric(name="novel.slope")]))
+
+    assert "novel.slope 0.712 [0.662, 0.752] 419" in lines
+
+
+def test_the_cap_on_findings_keeps_the_most_severe():
+    minor = [finding("info", summary="Minor.")] * (terminal.MAX_FINDINGS + 1)
+    lines = summary(record(findings=[finding("high", summary="Grave."), *minor]))
+
+    assert lines.index("Grave.") < lines.index("Minor.")
+    assert lines[lines.index("Grave.") + 1] == "Do not train against it."
+    assert lines.count("Minor.") == terminal.MAX_FINDINGS - 1
+    assert "The report has 2 more findings." in lines
+
+
+def test_no_findings_is_not_a_pass():
+    assert "not a pass" in " ".join(summary(record()))
+
+
+def test_what_was_left_out_is_stated():
+    bad_rows = [f"line {number}: no prompt" for number in range(20)]
+    run = record(
+        models=["rm", "length"],
+        data=data_settings(prompts_used=120, bad_row_count=1200, bad_rows=bad_rows),
+        skipped=[
+            Skipped(model=model, data=DATA, audit="opinions", reason="no survey")
+            for model in ("rm", "length")
+        ],
+        work=Work(sequences=838, cached=5, failed=2, truncated=1, tokens_given=9, seconds=95.2),
+    )
+    text = " ".join(summary(run))
+
+    assert "120 of 2,733 prompts" in text
+    assert "opinions A, B on pairs.jsonl: no survey" in text
+    assert "1,200 bad rows skipped" in text
+    assert "line 4: no prompt and 1,195 more" in text
+    assert "838 sequences (5 cached, 2 failed, 1 truncated); 0 of 9 tokens computed; 95.2 s" in text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("[red]x[/red]", "[red]x[/red]"),
+        ("[/unopened]", "[/unopened]"),
+        (":smiley:", ":smiley:"),
+        ("\x1b[2J\x07", r"\x1b[2J\x07"),
+    ],
+)
+def test_users_text_stays_text(text, shown):
+    printed = "\n".join(summary(everywhere(text)))
+
+    # The model is named three times and the data twice; the other five fields once each.
+    assert printed.count(shown) == 10
+    assert "\x1b" not in printed
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("\x1b]0;title\x07", r"\x1b]0;title\x07"),
+        ("\x9b2J", r"\x9b2J"),
+        ("right\rwrong\x08", r"right\rwrong\x08"),
+        ("\u202etxt.exe", r"\u202etxt.exe"),
+        ("half \ud83d", r"half \ud83d"),
+        ("one\r\ntwo\n\tthree", "one\ntwo\n\tthree"),
+        ("naïve שלום 👩\u200d🔬", "naïve שלום 👩\u200d🔬"),
+    ],
+)
+def test_plain_spells_out_only_what_a_terminal_would_act_on(text, shown):
+    assert terminal.plain(text) == shown
+
+
+def test_the_summary_loads_no_charting_library():
+    check = "import sys, rewardaudit.reporting.terminal; sys.exit('altair' in sys.modules)"
+    subprocess.run([sys.executable, "-c", check], check=True)
