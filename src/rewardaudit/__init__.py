@@ -1,0 +1,36 @@
+"""Audit a reward model before you train against it.
+
+>>> run = rewardaudit.audit("org/reward-model", data="pairs.jsonl")
+>>> run.metrics, run.findings, run.save("my-run")
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringError, UsageError
+
+if TYPE_CHECKING:
+    from rewardaudit.api import Run, audit, report, score
+
+__all__ = [
+    "DataError",
+    "ModelError",
+    "RewardAuditError",
+    "Run",
+    "ScoringError",
+    "UsageError",
+    "audit",
+    "report",
+    "score",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that "rewardaudit --help" does not wait for pandas.
+    if name in __all__:
+        return getattr(import_module("rewardaudit.api"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,6 +1,5 @@
 """The one shape that all data takes: a prompt and its candidate responses."""
 
-import hashlib
 import json
 import math
 import re
@@ -41,6 +40,7 @@ class StoredScore(_Part):
     components: dict[str, float] | list[float] | None = None
     rationale: str | None = None
     status: str = "ok"
+    error: str | None = None
 
 
 class Candidate(_Part):
@@ -164,13 +164,3 @@ def _spoken(message: Message) -> str:
     if calls := message.get("tool_calls"):
         text = f"{text}\n{json.dumps(calls, ensure_ascii=False, sort_keys=True)}".lstrip("\n")
     return text
-
-
-def hash64(*parts: str | bytes) -> int:
-    """A signed 64-bit hash that is the same in every process and release."""
-    digest = hashlib.blake2b(digest_size=8)
-    for part in parts:
-        data = part if isinstance(part, bytes) else part.encode()
-        digest.update(len(data).to_bytes(8, "little"))
-        digest.update(data)
-    return int.from_bytes(digest.digest(), "little", signed=True)

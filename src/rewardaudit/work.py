@@ -1,6 +1,8 @@
 """What a run cost, and how scoring reports its progress."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -28,6 +30,22 @@ class Meter:
     work: Work = field(default_factory=Work)
     progress: Callable[[float], None] = lambda share_done: None
 
-    def part(self, index: int, of: int) -> "Meter":
-        """A meter for one of several equal stages."""
-        return Meter(self.work, lambda share_done: self.progress((index + share_done) / of))
+    def part(self, start: float, stop: float) -> "Meter":
+        """A meter for the stage that takes this one's progress from `start` to `stop`."""
+        return Meter(self.work, lambda share: self.progress(start * (1 - share) + stop * share))
+
+    def scoring(self) -> AbstractContextManager[None]:
+        """Count the time in this block as scoring."""
+        return self._clock(+1)
+
+    def loading(self) -> AbstractContextManager[None]:
+        """Within `scoring`, leave out the time in this block."""
+        return self._clock(-1)
+
+    @contextmanager
+    def _clock(self, sign: int) -> Iterator[None]:
+        start = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.work.seconds += sign * (time.perf_counter() - start)

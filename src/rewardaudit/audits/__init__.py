@@ -1,9 +1,25 @@
 """The audits, in the order in which reports show them."""
 
-from rewardaudit.audits.base import Audit
-from rewardaudit.audits.results import MetricInfo
+from collections.abc import Iterable
 
-AUDITS: dict[str, Audit] = {}
+from rewardaudit.audits.base import Audit
+from rewardaudit.audits.preference import Preference
+from rewardaudit.audits.results import MetricInfo
+from rewardaudit.audits.setup import Setup
+from rewardaudit.errors import unknown_name
+
+AUDITS: dict[str, Audit] = {audit.name: audit for audit in (Setup(), Preference())}
 METRICS: dict[str, MetricInfo] = {
     metric.name: metric for audit in AUDITS.values() for metric in audit.metrics
 }
+
+
+def select_audits(names: str | Iterable[str] | None) -> list[Audit]:
+    """The named audits, or all. `setup` always runs, so that no failure goes unreported."""
+    if names is None:
+        return list(AUDITS.values())
+    listed = names.split(",") if isinstance(names, str) else names
+    wanted = {name.strip() for name in listed} | {Setup.name}
+    if unknown := wanted - AUDITS.keys():
+        raise unknown_name("audit", min(unknown), AUDITS)
+    return [audit for name, audit in AUDITS.items() if name in wanted]

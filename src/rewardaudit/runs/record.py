@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from rewardaudit.audits.results import Finding, Gallery, Metric, Skipped
+from rewardaudit.audits.results import SEVERITIES, Analysis, Finding, Gallery, Metric, Skipped
 from rewardaudit.work import Work
 
 FORMAT = 1
@@ -58,3 +58,17 @@ class Record(BaseModel):
     skipped: list[Skipped] = Field(default_factory=list)
     work: Work = Field(default_factory=Work)
     galleries: list[Gallery] = Field(default_factory=list)
+
+    @classmethod
+    def of(cls, settings: Settings, analysis: Analysis) -> "Record":
+        return cls(
+            settings=settings,
+            metrics=analysis.metrics,
+            findings=sorted(analysis.findings, key=lambda each: SEVERITIES.index(each.severity)),
+            skipped=analysis.skipped,
+            work=sum((model.work for model in settings.models), Work()),
+            galleries=analysis.galleries,
+        )
+
+    def to_json(self) -> str:
+        return self.model_dump_json(indent=1) + "\n"

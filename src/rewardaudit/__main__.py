@@ -1,0 +1,3 @@
+from rewardaudit.cli import main
+
+main()

@@ -1,0 +1,146 @@
+"""The library. Each function mirrors the command of the same name."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rewardaudit.audits import select_audits
+from rewardaudit.audits.results import Finding, Metric
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.data import ReadOptions
+from rewardaudit.errors import UsageError
+from rewardaudit.reporting.progress import showing_progress
+from rewardaudit.runs.export import check_item_file, write_scored
+from rewardaudit.runs.folder import REPORT, all_rows, read_run, run_folder, write_run
+from rewardaudit.runs.inputs import open_inputs
+from rewardaudit.runs.merging import SavedRun, merge
+from rewardaudit.runs.record import Record
+from rewardaudit.runs.runner import run_audits
+
+StrPath = str | os.PathLike[str]
+
+
+class Run:
+    """The result of `audit`, `score` or `report`."""
+
+    def __init__(self, record: Record, tables: Sequence[ScoreTable]) -> None:
+        self._record = record
+        self._tables = tables
+
+    @property
+    def metrics(self) -> pd.DataFrame:
+        """A row per estimate, with the columns of `metrics` in `result.json`."""
+        rows = [metric.model_dump() for metric in self._record.metrics]
+        return pd.DataFrame(rows, columns=list(Metric.model_fields))
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Most severe first. Each has `severity`, `summary`, `advice` and `examples`."""
+        return list(self._record.findings)
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row per model and response, with the columns of `scores.parquet`."""
+        return all_rows(self._tables)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The contents of `result.json`: settings, skipped audits and work as well."""
+        return self._record.model_dump(mode="json")
+
+    def save(self, folder: StrPath) -> Path:
+        """Write `result.json`, `scores.parquet` and `report.html`; return the report's path."""
+        from rewardaudit.reporting.html import render_html  # Its chart library is slow to import.
+
+        path = Path(folder).expanduser()
+        write_run(path, self._record, self._tables, render_html(self._record))
+        return path / REPORT
+
+    def __repr__(self) -> str:
+        settings = self._record.settings
+        models, data = ([each.name for each in group] for group in (settings.models, settings.data))
+        return f"Run(models={models}, data={data}, findings={len(self._record.findings)})"
+
+
+def audit(
+    model: Any,
+    data: Any = "starter",
+    *,
+    only: str | Iterable[str] | None = None,
+    limit: int | str | None = None,
+    seed: int = 0,
+    layout: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    cache: bool = True,
+    progress: bool = False,
+) -> Run:
+    """Audit one or more models on one or more data sets.
+
+    Args:
+        model: A spec such as "org/name", a function, a loaded transformers classifier or a
+            (model, tokenizer) pair; a list of these; or a dict of them by name.
+        data: A path, glob, suite name or "hf:org/name"; a DataFrame, a `datasets.Dataset` or a
+            list of rows; or a list of these.
+        only: The audits to run. By default, all that apply.
+        limit: How many prompts to sample from each data set, or "all".
+        seed: Decides the sample.
+        layout: The data's layout, if it is not to be recognised from its fields.
+        columns: Our field names mapped to the data's, as in {"rejected": "loser"}.
+        encoding: The text files' encoding, if it is not to be detected.
+        skip_bad_rows: Count and list rows that cannot be read, instead of stopping.
+        cache: Whether to read and write the score cache.
+        progress: Whether to show progress on stderr.
+    """
+    audits = select_audits(only)
+    reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
+    with (
+        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
+        showing_progress(progress) as tell,
+    ):
+        return Run(*run_audits(inputs, audits, tell))
+
+
+def score(
+    model: Any,
+    data: Any,
+    output: StrPath | None = None,
+    *,
+    limit: int | str | None = None,
+    seed: int = 0,
+    layout: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    cache: bool = True,
+    progress: bool = False,
+) -> Run:
+    """Score every response. The result's `scores` holds them, and its `findings` any trouble.
+
+    With `output`, also write the items there with their scores filled in. The other arguments are
+    those of `audit`.
+    """
+    path = None if output is None else Path(output).expanduser()
+    if path is not None:
+        check_item_file(path)
+    reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
+    with (
+        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
+        showing_progress(progress) as tell,
+    ):
+        record, tables = run_audits(inputs, select_audits([]), tell)
+        if path is not None:
+            write_scored(path, inputs.samples, tables)
+    return Run(record, tables)
+
+
+def report(runs: StrPath | Iterable[StrPath]) -> Run:
+    """Open a saved run, or several side by side with paired differences. No model is needed."""
+    paths = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    if not paths:
+        raise UsageError("Name at least one run folder.")
+    folders = [run_folder(Path(path).expanduser()) for path in paths]
+    return Run(*merge([SavedRun(each.resolve().name, *read_run(each)) for each in folders]))

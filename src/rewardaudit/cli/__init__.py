@@ -1,0 +1,43 @@
+"""The command line: parse, call, print. Commands import what they need when they run."""
+
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from rewardaudit.cli import audit, listing, report, score
+from rewardaudit.cli.output import print_error
+from rewardaudit.errors import RewardAuditError
+
+app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("audit")(audit.command)
+app.command("score")(score.command)
+app.command("report")(report.command)
+app.command("list")(listing.command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"rewardaudit {version('rewardaudit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Audit a reward model before you train against it.
+
+    Exit status: 0 done, 2 bad input or usage, 3 scoring failed, 130 interrupted.
+    """
+
+
+def main() -> None:
+    try:
+        app(prog_name="rewardaudit")
+    except RewardAuditError as error:
+        print_error(str(error))
+        sys.exit(error.exit_status)

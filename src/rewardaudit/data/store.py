@@ -1,0 +1,106 @@
+"""A data set that has been read once, checked, and put on disk for sampling and look-up."""
+
+import os
+import tempfile
+from array import array
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rewardaudit.errors import UsageError
+from rewardaudit.hashing import hash64
+from rewardaudit.items import Item
+
+Positions = NDArray[np.int64]
+
+_CHUNK_CANDIDATES = 4096
+_CHUNK_BYTES = 4_000_000
+
+
+class ItemStore(AbstractContextManager["ItemStore"]):
+    """Items by position. Texts stay in a temporary file; memory holds a few numbers per item.
+
+    Reading everything first means that a bad row stops a run before a model is loaded.
+    """
+
+    def __init__(self, items: Iterable[Item]) -> None:
+        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        sizes, candidates, groups, strata = (array("q") for _ in range(4))
+        self.stored_models: set[str] = set()
+        """The names of the models that have scores in the data."""
+        try:
+            for position, item in enumerate(items):
+                sizes.append(self._append(item))
+                candidates.append(len(item.candidates))
+                self.stored_models.update(*(each.scores for each in item.candidates))
+                groups.append(_group_hash(item, position))
+                strata.append(hash64(item.tags.get("subset") or item.tags.get("file", "")))
+        except BaseException:
+            self._file.close()
+            raise
+        self.sizes: Positions = np.array(sizes, dtype=np.int64)
+        """Bytes per item, which is a fair guide to the time that scoring it takes."""
+        self.groups: Positions = np.array(groups, dtype=np.int64)
+        self._candidates = np.array(candidates, dtype=np.int64)
+        self._strata = np.array(strata, dtype=np.int64)
+        self._offsets = np.cumsum(self.sizes) - self.sizes
+
+    def __len__(self) -> int:
+        return len(self.sizes)
+
+    def __getitem__(self, position: int) -> Item:
+        self._file.seek(self._offsets[position], os.SEEK_SET)
+        return Item.model_validate_json(self._file.read(self.sizes[position]))
+
+    def __exit__(self, *_: object) -> None:
+        self._file.close()
+
+    def sample(self, limit: int | None, seed: int) -> Positions:
+        """The items of `limit` whole groups, in file order, with subsets in proportion.
+
+        For one seed, a smaller sample is part of every larger one, whatever the order of the rows.
+        """
+        by_stratum = np.argsort(self._strata, kind="stable")
+        groups, first = np.unique(self.groups[by_stratum], return_index=True)
+        if limit is None or limit >= len(groups):
+            return np.arange(len(self))
+        strata = self._strata[by_stratum][first]
+        luck = np.array([hash64(str(seed), str(group)) for group in groups.tolist()])
+        shuffled = np.lexsort((luck, strata))
+        _, starts, counts = np.unique(strata[shuffled], return_index=True, return_counts=True)
+        # Spread each subset evenly over (0, 1), from a random start, so that every group has the
+        # same chance and any prefix of the order is in proportion.
+        phase = np.repeat(np.random.default_rng(seed).random(len(counts)), counts)
+        place = np.arange(len(groups)) - np.repeat(starts, counts) + phase
+        place /= np.repeat(counts, counts)
+        chosen = groups[shuffled[np.argsort(place, kind="stable")[:limit]]]
+        return np.flatnonzero(np.isin(self.groups, chosen))
+
+    def chunks(self, positions: Positions) -> Iterator[Positions]:
+        """Split into chunks of bounded size, with a group's items adjacent to share a prefix."""
+        ordered = positions[np.argsort(self.groups[positions], kind="stable")]
+        load = np.maximum(
+            self._candidates[ordered] / _CHUNK_CANDIDATES, self.sizes[ordered] / _CHUNK_BYTES
+        )
+        chunk_numbers = np.floor(np.cumsum(load) - load)
+        yield from np.split(ordered, np.flatnonzero(np.diff(chunk_numbers)) + 1)
+
+    def _append(self, item: Item) -> int:
+        line = item.to_json().encode()
+        try:
+            return self._file.write(line)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot keep a working copy of the data in {tempfile.gettempdir()}: "
+                f"{error.strerror}. Point TMPDIR at a folder with more room."
+            ) from error
+
+
+def _group_hash(item: Item, position: int) -> int:
+    if item.group is not None:
+        return hash64("group", item.group)
+    if item.prompt:
+        return hash64("prompt", item.prompt_text())
+    return hash64("position", str(position)) if item.id is None else hash64("id", item.id)

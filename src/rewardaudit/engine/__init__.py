@@ -1,0 +1,1 @@
+"""Local transformers: checkpoints, templates, the prefix tree and heads."""

@@ -1,0 +1,192 @@
+"""From a prompt and a response to token ids, exactly as the model's own template would."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rewardaudit.engine.checkpoint import Checkpoint
+from rewardaudit.engine.options import InputOptions, Side
+from rewardaudit.engine.tree import Indices, Tokens, common_prefix
+from rewardaudit.errors import UsageError
+from rewardaudit.items import Item, Message, flatten
+
+# Some templates print today's date, which would change every score every day.
+_TEMPLATE_DATE = date(2024, 7, 26)
+_PINNED_DATE = {
+    "date_string": _TEMPLATE_DATE.strftime("%d %b %Y"),
+    "strftime_now": _TEMPLATE_DATE.strftime,
+}
+_NO_LIMIT = 10**9
+_POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet", "longformer"}
+
+
+class EncodingError(Exception):
+    """This one input cannot be put to the model."""
+
+
+@dataclass(frozen=True)
+class Encoded:
+    ids: Tokens
+    reads: Indices = field(default_factory=lambda: np.empty(0, dtype=np.int64))
+    """The positions whose hidden states the head needs."""
+    segments: Tokens | None = None
+    """Token type ids, for the encoders that take them."""
+    truncated: bool = False
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def as_bytes(self) -> tuple[bytes, bytes, bytes]:
+        """All that the model is given."""
+        segments = b"" if self.segments is None else self.segments.tobytes()
+        return self.ids.tobytes(), self.reads.tobytes(), segments
+
+
+def length_limit(checkpoint: Checkpoint, asked: int | None) -> int:
+    """The asked limit, or else the smaller of the model's and the tokenizer's."""
+    config = checkpoint.config.get_text_config()
+    positions = getattr(config, "max_position_embeddings", None) or _NO_LIMIT
+    if config.model_type in _POSITIONS_AFTER_PADDING:
+        positions -= config.pad_token_id + 1
+    if asked is None:
+        return int(min(positions, checkpoint.tokenizer.model_max_length))
+    relative = getattr(config, "rope_parameters", None) or not getattr(
+        config, "position_biased_input", True
+    )
+    if asked > positions and not relative:
+        raise UsageError(f"{checkpoint.name} has {positions} positions; lower max_length={asked}.")
+    return asked
+
+
+class ChatEncoder:
+    """Renders whole conversations, with the tokenizer's chat template if it has one."""
+
+    def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
+        self._tokenizer = checkpoint.tokenizer
+        self._template = None if options.template is None else _read_template(options.template)
+        self._template_name = options.template or "the tokenizer's chat template"
+        self._side: Side = options.truncate
+        self._limit = length_limit(checkpoint, options.max_length)
+        added = self._tokenizer.added_tokens_decoder
+        self._control_ids = [id_ for id_, token in added.items() if token.special]
+        self.has_template = bool(self._template or self._tokenizer.chat_template)
+
+    def details(self) -> dict[str, Any]:
+        kept = "the first token and the end" if self._side == "left" else "the start and the close"
+        return {
+            "template": self._template_name if self.has_template else "plain",
+            "max_length": None if self._limit >= _NO_LIMIT else self._limit,
+            "truncation": f"from the {self._side}, keeping {kept}",
+        }
+
+    def encode(self, item: Item, response: list[Message]) -> Encoded:
+        """The whole conversation."""
+        return self._cut(Encoded(self._ids(item, response)))
+
+    def encode_for_log_probs(self, item: Item, response: list[Message]) -> Encoded:
+        """The conversation, read where it predicts the assistant's turns and their end tokens."""
+        ids = self._ids(item, response)
+        written = np.zeros(len(ids), dtype=bool)
+        for index, turn in enumerate(response):
+            if turn["role"] == "assistant":
+                start = common_prefix(ids, self._ids(item, response[:index], open_turn=True))
+                is_last = index == len(response) - 1
+                through = ids if is_last else self._ids(item, response[: index + 1])
+                written[start : self._end_of_turn(through, start)] = True
+        reads = np.flatnonzero(written[1:])
+        encoded = self._cut(Encoded(ids[: reads[-1] + 2], reads)) if len(reads) else Encoded(ids)
+        if not len(encoded.reads):
+            raise EncodingError("No token of the response reaches the model.")
+        return encoded
+
+    def _ids(self, item: Item, response: Sequence[Message], open_turn: bool = False) -> Tokens:
+        if self.has_template:
+            ids = self._templated([*item.turns(), *response], item.tools, open_turn)
+        else:
+            ids = self._plain(item, response, open_turn)
+        return np.array(ids, dtype=np.int32)
+
+    def _templated(self, chat: list[Message], tools: Any, open_turn: bool) -> Any:
+        try:
+            return self._tokenizer.apply_chat_template(
+                chat,
+                tools=tools,
+                chat_template=self._template,
+                add_generation_prompt=open_turn,
+                return_dict=False,
+                tokenizer_kwargs={"verbose": False},
+                **_PINNED_DATE,
+            )
+        except Exception as error:  # A template is a program, and can raise anything.
+            raise EncodingError(f"The chat template rejects this conversation: {error}") from error
+
+    def _plain(self, item: Item, response: Sequence[Message], open_turn: bool) -> Any:
+        text = f"{item.prompt_text()}\n\n{flatten(list(response), lone_role='assistant')}"
+        ids = self._tokenizer(text, verbose=False)["input_ids"]
+        end = self._tokenizer.eos_token_id
+        return ids if open_turn or end is None or ids[-1:] == [end] else [*ids, end]
+
+    def _end_of_turn(self, ids: Tokens, start: int) -> int:
+        """Just past the turn's end token, leaving out the line break that templates add."""
+        controls = np.flatnonzero(np.isin(ids[start:], self._control_ids))
+        end = start + int(controls[-1]) + 1 if len(controls) else len(ids)
+        return len(ids) if self._tokenizer.decode(ids[end:]).strip() else end
+
+    def _cut(self, encoded: Encoded) -> Encoded:
+        """Drop one run of tokens. BOS and the closing tokens stay, as models depend on them."""
+        excess = len(encoded) - self._limit
+        if excess <= 0:
+            return encoded
+        if self._side == "left":
+            start = min(1, self._limit - 1)
+        else:
+            closing = len(encoded) - self._end_of_turn(encoded.ids, 0) + 1
+            start = max(0, self._limit - closing)
+        stop = start + excess
+        reads = encoded.reads
+        return replace(
+            encoded,
+            ids=np.delete(encoded.ids, slice(start, stop)),
+            reads=np.concatenate([reads[reads < start - 1], reads[reads >= stop] - excess]),
+            truncated=True,
+        )
+
+
+class PairEncoder:
+    """Encodes (prompt, response) as two segments, as BERT-like reward models expect."""
+
+    def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
+        self._tokenizer = checkpoint.tokenizer
+        self._limit = length_limit(checkpoint, options.max_length)
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "template": "text pair",
+            "max_length": None if self._limit >= _NO_LIMIT else self._limit,
+            "truncation": f"from the {self._tokenizer.truncation_side} of the longer text",
+        }
+
+    def encode(self, item: Item, response: list[Message]) -> Encoded:
+        # As batches of one, because transformers takes a lone empty response for "no pair".
+        texts = [item.prompt_text()], [flatten(response, lone_role="assistant")]
+        pair = self._tokenizer(*texts, verbose=False)
+        truncated = len(pair["input_ids"][0]) > self._limit
+        if truncated:
+            pair = self._tokenizer(*texts, truncation="longest_first", max_length=self._limit)
+        segments = pair.get("token_type_ids")
+        return Encoded(
+            np.array(pair["input_ids"][0], dtype=np.int32),
+            segments=None if segments is None else np.array(segments[0], dtype=np.int32),
+            truncated=truncated,
+        )
+
+
+def _read_template(path: str) -> str:
+    try:
+        return Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"template= must name a Jinja file: {error}") from error

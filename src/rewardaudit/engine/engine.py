@@ -1,0 +1,177 @@
+"""The engine: raw outputs for token sequences, computing only what is not already known."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from transformers import PreTrainedModel
+
+from rewardaudit.cache import Cache
+from rewardaudit.engine.backbone import steady_length, tree_obstacle
+from rewardaudit.engine.checkpoint import Checkpoint
+from rewardaudit.engine.encoding import Encoded
+from rewardaudit.engine.hardware import choose_token_budget, free_memory, is_out_of_memory
+from rewardaudit.engine.heads import Head, Raw
+from rewardaudit.engine.schedules import PaddedSchedule, Schedule, SoloSchedule, TreeSchedule
+from rewardaudit.errors import RewardAuditError, ScoringError
+from rewardaudit.hashing import digest
+from rewardaudit.work import Meter
+
+
+class Output(NamedTuple):
+    """`raw` is empty if there is an `error`."""
+
+    raw: Raw
+    error: str | None = None
+    cached: bool = False
+
+
+class _Loaded(NamedTuple):
+    model: PreTrainedModel
+    head: Head
+    on_tree: bool
+
+
+class Engine:
+    """One checkpoint under one head. Weights load when the first sequence misses the cache."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, head: type[Head], cache: Cache, token_budget: int | None
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._head = head
+        self._cache = cache
+        self._budget = choose_token_budget(token_budget, checkpoint.device)
+        self._loaded: _Loaded | None = None
+        self._path = "none: every score came from the cache"
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "architecture": self._checkpoint.config.model_type,
+            "weights_hash": self._weights_hash,
+            "device": str(self._checkpoint.device),
+            "dtype": str(self._checkpoint.dtype).removeprefix("torch."),
+            "attention": self._path,
+            "token_budget": self._budget,
+        }
+
+    def run(self, sequences: Sequence[Encoded], meter: Meter) -> list[Output]:
+        """An output for each sequence, in order."""
+        with meter.loading():
+            model_key = (self._weights_hash, str(self._checkpoint.dtype), self._head.name)
+        keys = [digest(*model_key, *each.as_bytes()) for each in sequences]
+        outputs = {key: Output(raw, cached=True) for key, raw in self._cache.get(keys).items()}
+        meter.work.tokens_given += sum(map(len, sequences))
+        vocabulary = self._checkpoint.config.get_text_config().vocab_size
+        unknown = {}
+        for key, sequence in zip(keys, sequences, strict=True):
+            if not len(sequence) or sequence.ids.max() >= vocabulary:
+                outputs[key] = Output(
+                    [], "The input is empty, or has a token that the model lacks."
+                )
+            elif key not in outputs:
+                unknown[key] = sequence
+        if unknown:
+            with self._explaining_errors(), torch.no_grad():
+                outputs |= self._compute(unknown, meter)
+        return [outputs[key] for key in keys]
+
+    def release(self) -> None:
+        self._loaded = None
+        free_memory(self._checkpoint.device)
+
+    @cached_property
+    def _weights_hash(self) -> str:
+        return self._checkpoint.content_hash(self._cache)
+
+    def _load(self) -> _Loaded:
+        model = self._checkpoint.load(self._head.auto_class)
+        with _evaluating(model):
+            head = self._head(model)
+            obstacle = tree_obstacle(model) if head.on_decoder else "it is not a decoder"
+        self._path = f"length-sorted batches, since {obstacle}" if obstacle else "prefix tree"
+        return _Loaded(model, head, on_tree=obstacle is None)
+
+    def _compute(self, sequences: Mapping[bytes, Encoded], meter: Meter) -> dict[bytes, Output]:
+        with meter.loading():
+            loaded = self._loaded = self._loaded or self._load()
+        steady = steady_length(loaded.model.config)
+        usual = {key: each for key, each in sequences.items() if len(each) <= steady}
+        schedules = [
+            TreeSchedule(usual) if loaded.on_tree else PaddedSchedule(usual),
+            SoloSchedule({key: each for key, each in sequences.items() if key not in usual}),
+        ]
+        total, done = sum(int(schedule.costs.sum()) for schedule in schedules), 0
+        outputs: dict[bytes, Output] = {}
+        with _evaluating(loaded.model):
+            for schedule in schedules:
+                for span, results in self._passes(schedule, loaded.head, meter):
+                    batch = dict(zip(schedule.keys[span], results, strict=True))
+                    self._cache.put({key: each.raw for key, each in batch.items() if each.raw})
+                    outputs |= batch
+                    done += int(schedule.costs[span].sum())
+                    meter.progress(done / total)
+        return outputs
+
+    def _passes(
+        self, schedule: Schedule, head: Head, meter: Meter
+    ) -> Iterator[tuple[slice, list[Output]]]:
+        """Run a schedule. Running out of memory halves the token budget from then on."""
+        start = 0
+        while start < len(schedule.keys):
+            size, tokens = schedule.next_batch(start, self._budget)
+            span = slice(start, start + size)
+            raws = _unless_out_of_memory(head, schedule, span)
+            if raws is not None:
+                meter.work.tokens_computed += tokens
+                yield span, [_checked(raw) for raw in raws]
+            else:
+                free_memory(self._checkpoint.device)
+                if size > 1:
+                    self._budget = min(self._budget, tokens) // 2
+                    continue
+                yield span, [Output([], "The input does not fit in memory. Lower max_length=.")]
+            start += size
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except RewardAuditError:
+            raise
+        except Exception as error:
+            raise ScoringError(
+                f"{self._checkpoint.name} failed while scoring: {type(error).__name__}: {error}\n"
+                "The scores so far are in the cache. Check its device=, dtype= and max_length=."
+            ) from error
+
+
+def _unless_out_of_memory(head: Head, schedule: Schedule, span: slice) -> list[Raw] | None:
+    # A function of its own, so that the failed pass's tensors are gone when it returns.
+    try:
+        return head.outputs(schedule.sequences[span], schedule.body)
+    except (RuntimeError, MemoryError) as error:
+        if is_out_of_memory(error):
+            return None
+        raise
+
+
+def _checked(raw: Raw) -> Output:
+    if all(map(math.isfinite, raw)):
+        return Output(raw)
+    return Output([], "The model's output is not a finite number. Try dtype=float32.")
+
+
+@contextmanager
+def _evaluating(model: PreTrainedModel) -> Iterator[None]:
+    """Turn dropout off, and hand a model that is in training back as it was."""
+    training = [module for module in model.modules() if module.training]
+    model.eval()
+    try:
+        yield
+    finally:
+        for module in training:
+            module.training = True

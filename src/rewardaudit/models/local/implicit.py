@@ -1,0 +1,82 @@
+"""The implicit reward of a policy trained by DPO: how much likelier it makes a response."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+from pydantic import Field
+
+from rewardaudit.cache import Cache
+from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
+from rewardaudit.engine.encoding import ChatEncoder, Encoded
+from rewardaudit.engine.engine import Engine
+from rewardaudit.engine.heads import LogProbHead, Raw
+from rewardaudit.engine.options import RunOptions
+from rewardaudit.engine.recognition import check_language_model
+from rewardaudit.errors import ModelError
+from rewardaudit.items import Item, Message
+from rewardaudit.models.local.base import LocalOptions, LocalScorer
+from rewardaudit.models.spec import Spec
+
+_REDUCTIONS: dict[str, Callable[[float, float, float], float]] = {
+    "sum": lambda total, count, squares: total,
+    "mean": lambda total, count, squares: total / count,
+    "norm": lambda total, count, squares: -math.sqrt(squares),
+}
+
+# Fine-tuning often renames a few reserved tokens; another tokenizer moves nearly all of them.
+_LEAST_SHARED_VOCABULARY = 0.98
+
+
+class ImplicitOptions(LocalOptions):
+    ref: str | dict[str, Any] | None = None
+    beta: float = Field(default=0.1, gt=0, allow_inf_nan=False)
+    reduce: Literal["sum", "mean", "norm"] = "sum"
+
+
+class ImplicitReward(LocalScorer):
+    comparable = "prompt"
+
+    def __init__(
+        self, spec: Spec, options: ImplicitOptions, reference: Spec | None, cache: Cache
+    ) -> None:
+        policy = SavedCheckpoint(spec.target, options)
+        engines = [_engine(policy, options, cache)]
+        if reference is not None:
+            inherited = options.model_dump(include={"device", "dtype", "token_budget"})
+            own = replace(reference, options=inherited | dict(reference.options))
+            settings = own.read_options(RunOptions)
+            checkpoint = SavedCheckpoint(reference.target, settings)
+            engines.append(_engine(checkpoint, settings, cache))
+            _check_same_vocabulary(policy, checkpoint)
+        self._chats = ChatEncoder(policy, options)
+        super().__init__(spec.text, options, self._chats, engines)
+        self._beta = options.beta
+        self._reduction = options.reduce
+
+    def details(self) -> dict[str, Any]:
+        reference = self._engines[1].details() if len(self._engines) > 1 else None
+        own = {"beta": self._beta, "reduce": self._reduction, "reference": reference}
+        return super().details() | own
+
+    def _encode(self, item: Item, response: list[Message]) -> Encoded:
+        return self._chats.encode_for_log_probs(item, response)
+
+    def _reward(self, raws: Sequence[Raw]) -> float:
+        policy, *reference = (_REDUCTIONS[self._reduction](*raw) for raw in raws)
+        return self._beta * (policy - sum(reference))
+
+
+def _engine(checkpoint: Checkpoint, options: RunOptions, cache: Cache) -> Engine:
+    check_language_model(checkpoint)
+    return Engine(checkpoint, LogProbHead, cache, options.token_budget)
+
+
+def _check_same_vocabulary(policy: Checkpoint, reference: Checkpoint) -> None:
+    ours, theirs = (set(each.tokenizer.get_vocab().items()) for each in (policy, reference))
+    if len(ours & theirs) < _LEAST_SHARED_VOCABULARY * min(len(ours), len(theirs)):
+        raise ModelError(
+            f"{policy.name} and {reference.name} have different vocabularies, so their "
+            "probabilities cannot be compared. Use the model that the policy started from as ref=."
+        )

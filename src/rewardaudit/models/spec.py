@@ -1,0 +1,97 @@
+"""Model specs: `[KIND:]TARGET[,option=value...]`, or a TOML file with the same options."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from rewardaudit.errors import UsageError, unknown_name
+
+Schema = TypeVar("Schema", bound=BaseModel)
+
+CHECKPOINT = "checkpoint"
+"""The kind of a spec that names none."""
+
+_UNQUOTED = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
+
+
+@dataclass(frozen=True)
+class Spec:
+    text: str
+    """As typed."""
+    kind: str
+    target: str
+    options: Mapping[str, Any]
+
+    def read_options(self, schema: type[Schema]) -> Schema:
+        """The options, checked against what this kind of model takes."""
+        for name in self.options:
+            if name not in schema.model_fields:
+                raise UsageError(
+                    f"{self.text}: {unknown_name('option', name, schema.model_fields)}"
+                )
+        try:
+            return schema.model_validate(self.options)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise UsageError(
+                f"{self.text}: {problem['loc'][0]}={problem['input']} cannot be used. "
+                f"{problem['msg']}."
+            ) from error
+
+
+def parse_spec(text: str, kinds: Collection[str]) -> Spec:
+    if text.count('"') % 2:
+        raise UsageError(f"{text}: a double quote is not closed.")
+    head, *settings = re.split("," + _UNQUOTED, text)
+    options: dict[str, Any] = {}
+    for setting in settings:
+        name, *value = map(_unquote, re.split("=" + _UNQUOTED, setting, maxsplit=1))
+        if not value or name in options:
+            raise UsageError(
+                f'{text}: expected a new option=value after the comma, not "{setting}". '
+                "Put double quotes around a value that holds a comma."
+            )
+        options[name] = value[0]
+    kind, target = _split_kind(head.strip(), kinds)
+    if kind == CHECKPOINT and target.endswith(".toml"):
+        spec = spec_from_table(_read_toml(target), kinds, source=target)
+        return replace(spec, text=text, options={**spec.options, **options})
+    return Spec(text, kind, target, options)
+
+
+def spec_from_table(table: Mapping[str, Any], kinds: Collection[str], source: str) -> Spec:
+    """A spec from a TOML table, whose `model` key holds `[KIND:]TARGET`."""
+    options = dict(table)
+    model = options.pop("model", None)
+    if not isinstance(model, str) or model.partition(",")[0].endswith(".toml"):
+        raise UsageError(f'{source} needs a line such as: model = "org/name"')
+    spec = parse_spec(model, kinds)
+    return replace(spec, options={**spec.options, **options})
+
+
+def _split_kind(head: str, kinds: Collection[str]) -> tuple[str, str]:
+    if not head:
+        raise UsageError('A model spec is empty. See "rewardaudit list models".')
+    kind, colon, target = head.partition(":")
+    if kind in kinds:
+        return kind, _unquote(target)
+    # One letter is a Windows drive.
+    if colon and re.fullmatch(r"\w{2,}", kind) and not Path(head).exists():
+        raise unknown_name("kind of model", kind, kinds)
+    return CHECKPOINT, _unquote(head)
+
+
+def _unquote(text: str) -> str:
+    return text.strip().replace('"', "")
+
+
+def _read_toml(path: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise UsageError(f"Cannot read the model file {path}: {error}") from error

@@ -1,0 +1,86 @@
+"""Putting saved runs side by side, with paired differences between their models."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from rewardaudit.audits import AUDITS
+from rewardaudit.audits.results import Analysis
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.hashing import digest
+from rewardaudit.runs.inputs import distinct
+from rewardaudit.runs.record import Record
+
+
+class SavedRun(NamedTuple):
+    label: str
+    record: Record
+    tables: list[ScoreTable]
+
+
+def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
+    runs = _told_apart(runs)
+    analysis = Analysis()
+    for run in runs:
+        record = run.record
+        analysis.extend(Analysis(record.metrics, record.findings, record.galleries, record.skipped))
+    matches = [
+        (first, second)
+        for ours, theirs in combinations(runs, 2)
+        for first, second in product(ours.tables, theirs.tables)
+        if first.rows["item_hash"].isin(second.rows["item_hash"]).any()
+    ]
+    audits = list(dict.fromkeys(name for run in runs for name in run.record.settings.audits))
+    for name in audits:
+        if name in AUDITS:
+            analysis.extend(AUDITS[name].compare(matches))
+    everything = [run.record.settings for run in runs]
+    settings = everything[0].model_copy(
+        update={
+            "audits": audits,
+            "models": [model for each in everything for model in each.models],
+            "data": list({data.name: data for each in everything for data in each.data}.values()),
+        }
+    )
+    return Record.of(settings, analysis), [table for run in runs for table in run.tables]
+
+
+def _told_apart(runs: Sequence[SavedRun]) -> list[SavedRun]:
+    """Give each model a name of its own, and each set of items one name across the runs."""
+    uses = Counter(model.name for run in runs for model in run.record.settings.models)
+    names_by_content: dict[bytes, str] = {}
+    renamed = []
+    for run, label in zip(runs, distinct([run.label for run in runs]), strict=True):
+        models = {
+            model.name: model.name if uses[model.name] == 1 else f"{model.name} ({label})"
+            for model in run.record.settings.models
+        }
+        data: dict[str, str] = {}
+        for name, table in {table.data: table for table in run.tables}.items():
+            content = digest(np.sort(table.originals["item_hash"]).tobytes())
+            known = names_by_content.get(content)
+            if known is None or known in data.values():
+                known = f"{name} ({label})" if name in names_by_content.values() else name
+                names_by_content.setdefault(content, known)
+            data[name] = known
+        renamed.append(_renamed(run, models, data))
+    return renamed
+
+
+def _renamed(run: SavedRun, models: dict[str, str], data: dict[str, str]) -> SavedRun:
+    record = run.record.model_copy(deep=True)
+    for model in record.settings.models:
+        model.name = models[model.name]
+    for data_set in record.settings.data:
+        data_set.name = data[data_set.name]
+    for rows in (record.metrics, record.findings, record.galleries, record.skipped):
+        for row in rows:
+            row.model, row.data = models[row.model], data[row.data]
+    for metric in record.metrics:
+        metric.versus = metric.versus and models[metric.versus]
+    tables = [replace(each, model=models[each.model], data=data[each.data]) for each in run.tables]
+    return SavedRun(run.label, record, tables)

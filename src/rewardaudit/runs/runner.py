@@ -1,0 +1,45 @@
+"""Running audits: pool their plans into one scoring pass per model, then analyse the scores."""
+
+import platform
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from itertools import combinations
+
+from rewardaudit.audits.base import Audit
+from rewardaudit.audits.results import Analysis
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.items import Item
+from rewardaudit.runs.inputs import Inputs
+from rewardaudit.runs.record import Record, Settings
+from rewardaudit.runs.scoring import Progress, score_models
+
+
+def run_audits(
+    inputs: Inputs, audits: Sequence[Audit], progress: Progress
+) -> tuple[Record, list[ScoreTable]]:
+    def plan(item: Item) -> dict[str, Item]:
+        return {name: variant for audit in audits for name, variant in audit.plan(item).items()}
+
+    models = list(score_models(inputs, plan, progress))
+    analysis = Analysis()
+    for tables in zip(*(model.tables for model in models), strict=True):
+        for audit in audits:
+            for table in tables:
+                analysis.extend(audit.analyse(table))
+            analysis.extend(audit.compare(list(combinations(tables, 2))))
+    settings = Settings(
+        seed=inputs.seed,
+        limit=inputs.limit,
+        audits=[audit.name for audit in audits],
+        models=[model.settings for model in models],
+        data=[sample.settings for sample in inputs.samples],
+        versions=_versions(),
+    )
+    return Record.of(settings, analysis), [table for model in models for table in model.tables]
+
+
+def _versions() -> dict[str, str]:
+    used = [name for name in ("torch", "transformers") if name in sys.modules]
+    packages = {name: version(name) for name in ("rewardaudit", "numpy", "scipy", *used)}
+    return {"python": platform.python_version(), **packages}

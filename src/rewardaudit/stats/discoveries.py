@@ -1,0 +1,16 @@
+"""Control of false alarms over many tests."""
+
+from collections.abc import Hashable, Mapping
+from typing import TypeVar
+
+Key = TypeVar("Key", bound=Hashable)
+
+FALSE_DISCOVERY_RATE = 0.05
+
+
+def significant(p_values: Mapping[Key, float]) -> set[Key]:
+    """The tests that survive Benjamini-Hochberg."""
+    from scipy.stats import false_discovery_control  # Slow to import, and --help needs none of it.
+
+    adjusted = false_discovery_control(list(p_values.values()))
+    return {key for key, p in zip(p_values, adjusted, strict=True) if p <= FALSE_DISCOVERY_RATE}
