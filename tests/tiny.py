@@ -59,7 +59,9 @@ def byte_tokenizer(template=TEMPLATE, **settings):
     )
 
 
-def tiny_model(architecture="llama", auto_class=AutoModelForSequenceClassification, seed=0, **extra):
+def tiny_model(
+    architecture="llama", auto_class=AutoModelForSequenceClassification, seed=0, **extra
+):
     settings = SHAPE | ARCHITECTURES.get(architecture, {}) | extra
     torch.manual_seed(seed)
     config = AutoConfig.for_model(architecture, **settings)

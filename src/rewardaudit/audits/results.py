@@ -19,6 +19,8 @@ class MetricInfo:
     better: Literal["higher", "lower"]
     counts: str
     """What `n` counts, such as "pairs"."""
+    is_share: bool = True
+    """Whether it is a fraction, which reports show as a percentage."""
     chance: float | None = None
     """What a coin flip would get, where that is a fixed number."""
 

@@ -2,9 +2,8 @@
 
 import json
 import re
-from functools import partial
+from functools import partial, partialmethod
 from pathlib import Path
-from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError
@@ -20,8 +19,7 @@ _WEIGHT_FILES = ["model.safetensors", "pytorch_model.bin"]
 class _PatientBar(tqdm):
     """Appears only for a real download, not for a check of files that are already here."""
 
-    def __init__(self, *arguments: Any, **settings: Any) -> None:
-        super().__init__(*arguments, **settings | {"delay": 2})
+    __init__ = partialmethod(tqdm.__init__, delay=2)
 
 
 def locate(target: str, revision: str | None) -> Path:

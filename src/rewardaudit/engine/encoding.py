@@ -18,8 +18,13 @@ from rewardaudit.items import Item, Message, flatten
 _TEMPLATE_DATE = date(2024, 7, 26)
 _PINNED_DATE = {
     "date_string": _TEMPLATE_DATE.strftime("%d %b %Y"),
-    "strftime_now": _TEMPLATE_DATE.strftime,
+    "date_codes": {f"%{code}": _TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBdHmMSyY"},
 }
+_PINNED_CLOCK = (
+    "{% macro strftime_now(format) %}{% set date = namespace(text=format.replace('%-', '%')) %}"
+    "{% for code, part in date_codes.items() %}{% set date.text = date.text.replace(code, part) %}"
+    "{% endfor %}{{ date.text }}{% endmacro %}{{ '' }}"
+)
 _NO_LIMIT = 10**9
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet", "longformer"}
 
@@ -112,10 +117,11 @@ class ChatEncoder:
 
     def _templated(self, chat: list[Message], tools: Any, open_turn: bool) -> Any:
         try:
+            template = self._tokenizer.get_chat_template(self._template, tools)
             return self._tokenizer.apply_chat_template(
                 chat,
                 tools=tools,
-                chat_template=self._template,
+                chat_template=_PINNED_CLOCK + template if "strftime_now" in template else template,
                 add_generation_prompt=open_turn,
                 return_dict=False,
                 tokenizer_kwargs={"verbose": False},

@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 
+from rewardaudit.audits import METRICS
 from rewardaudit.audits.results import Metric
 from rewardaudit.runs.record import DataSettings
 from rewardaudit.work import Work
@@ -51,7 +52,8 @@ class Notation:
 
     @classmethod
     def of(cls, metric: Metric) -> "Notation":
-        return cls(metric.name.endswith(("accuracy", "_rate")), metric.versus is not None)
+        declared = METRICS.get(metric.name)
+        return cls(declared is not None and declared.is_share, metric.versus is not None)
 
     def number(self, value: float) -> str:
         return f"{value * self.scale:{self.sign}z.{1 if self.share else 3}f}"

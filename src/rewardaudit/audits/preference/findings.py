@@ -164,7 +164,7 @@ def _inconclusive(table: ScoreTable, accuracy: Share) -> Finding:
         severity="info",
         summary=f"Inconclusive: right in {_rate(accuracy)}, but {prompts} cannot show that this "
         "is better than a coin flip.",
-        advice="Audit more prompts: raise --limit, or add data.",
+        advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
     )
 
 
