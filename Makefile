@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+DEMO_MODEL := dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-135M
+
+.PHONY: demo test lint benchmark
+
+demo: .venv/local.installed
+	$(BIN)/rewardaudit audit $(DEMO_MODEL),name=SmolLM2-135M-DPO length --limit 240 -o runs/demo
+
+test: .venv/dev.installed
+	$(BIN)/pytest
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/local.installed
+	$(BIN)/python -m benchmarks.speed
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+# torch goes first, at its pinned version, so that pip takes a CPU build where one is on offer.
+.venv/%.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing into .venv; the first time takes a few minutes."
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable ".[$*]"
+	@touch $@
