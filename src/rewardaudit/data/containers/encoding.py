@@ -1,0 +1,63 @@
+"""Which encoding a text file is in."""
+
+import codecs
+import re
+from typing import BinaryIO
+
+from rewardaudit.data.table import RowError, Table
+from rewardaudit.errors import DataError
+
+_MARKS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_SAMPLE_BYTES = 1 << 16
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+
+
+def guess_encoding(stream: BinaryIO, table: Table) -> str:
+    """A byte-order mark decides; then UTF-8; then a guess, which is noted. Rewinds the stream."""
+    sample = stream.read(_SAMPLE_BYTES)
+    marked = next((name for mark, name in _MARKS.items() if sample.startswith(mark)), None)
+    wide = b"\0" in sample[:100]
+    while not (marked or wide) and sample.isascii() and (more := stream.read(_SAMPLE_BYTES)):
+        sample = more
+    stream.seek(0)
+    if marked or (not wide and _is_mostly_utf8(sample)):
+        return marked or "utf-8"
+
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(sample)
+    best = matches.best()
+    if best is None:
+        raise DataError(f"{table.name}: not text, Parquet or xlsx. If it is text, use --encoding.")
+    # A few accented letters fit many code pages equally well, and this one is the most used.
+    western = any(
+        "cp1252" in match.could_be_from_charset and match.chaos <= best.chaos + 0.1
+        for match in matches
+    )
+    encoding = "cp1252" if western and not wide else best.encoding
+    table.note(f"not UTF-8, so read as {encoding}. If letters look wrong, use --encoding.")
+    return encoding
+
+
+def undecodable(text: str) -> RowError | None:
+    """The error for text that holds bytes which its file's encoding does not allow."""
+    if text.isascii() or not (found := _ESCAPED_BYTE.search(text)):
+        return None
+    return RowError(
+        f"the byte 0x{ord(found[0]) & 0xFF:02X} does not fit the file's encoding. "
+        "Save the file as UTF-8, or name its encoding with --encoding."
+    )
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """One damaged character must not turn all the sound ones into mojibake."""
+    text = codecs.getincrementaldecoder("utf-8")("surrogateescape").decode(sample)
+    damaged = len(_ESCAPED_BYTE.findall(text))
+    sound = len(text) - len(text.encode("ascii", "ignore")) - damaged
+    return sound >= damaged

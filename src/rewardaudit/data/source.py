@@ -1,0 +1,175 @@
+"""From what the user named to a stream of items."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from os import PathLike, fspath
+from typing import Any
+
+from pydantic import ValidationError
+
+from rewardaudit.data import paths
+from rewardaudit.data.columns import Binder
+from rewardaudit.data.containers import object_name, read_file, read_hub, read_object
+from rewardaudit.data.layouts import LAYOUTS, Layout, check_columns, column_names, recognise
+from rewardaudit.data.options import ReadOptions
+from rewardaudit.data.row import Row
+from rewardaudit.data.suites import SUITES
+from rewardaudit.data.table import RowError, Table
+from rewardaudit.data.values import preview
+from rewardaudit.errors import DataError
+from rewardaudit.items import Item
+
+_HEAD_ROWS = 100
+_LISTED_BAD_ROWS = 1000
+_LISTED_FILES = 10
+
+
+class Source:
+    """A file, folder, glob, Hub data set, suite, DataFrame, Dataset or iterable of dicts.
+
+    Call `items()` once. The counts and notes are complete when it is exhausted.
+    """
+
+    def __init__(
+        self, data: str | PathLike[str] | Iterable[Any], options: ReadOptions | None = None
+    ) -> None:
+        self.name = fspath(data) if isinstance(data, str | PathLike) else object_name(data)
+        self.rows = 0
+        """Rows read, bad ones included."""
+        self.layout = ""
+        self.bad_row_count = 0
+        self.bad_rows: list[str] = []
+        self.notes: list[str] = []
+        self._data = data
+        self._options = options or ReadOptions()
+        self._unseen_columns: set[str] = set()
+        self._fields_found: dict[str, None] = {}
+
+    def items(self) -> Iterator[Item]:
+        tables = self._tables()
+        self._unseen_columns = set(self._options.columns)
+        layouts: dict[str, None] = {}
+        empty = True
+        for table in tables:
+            for item in self._read_table(table, layouts):
+                empty = False
+                yield item
+            self.notes.extend(table.notes())
+        self.layout = ", ".join(layouts)
+        if empty:
+            raise self._nothing_usable()
+        for ours, theirs in self._options.columns.items():
+            if ours in self._unseen_columns:
+                raise DataError(
+                    f'{self.name}: no row has a value in "{theirs}" '
+                    f"(found: {', '.join(self._fields_found)}). Check --column {ours}={theirs}."
+                )
+
+    def _tables(self) -> Iterator[Table]:
+        if isinstance(self._data, str) and self._data in SUITES:
+            suite = SUITES[self._data]
+            # Options that describe the user's own files, given in the same command, do not apply.
+            tags = {k: v for k, v in self._options.columns.items() if k.startswith("tags.")}
+            self._options = replace(self._options, layout=suite.layout, columns=tags)
+            self.notes.append(suite.note)
+            return suite.tables()
+        if isinstance(self._data, str) and self._data.startswith("hf:"):
+            return iter([read_hub(self._data)])
+        if isinstance(self._data, str | PathLike):
+            return self._file_tables()
+        return iter([read_object(self._data, self.name)])
+
+    def _file_tables(self) -> Iterator[Table]:
+        files, others = paths.find_files(self.name, SUITES)
+        if others:
+            listed = ", ".join(file.name for file in others[:_LISTED_FILES])
+            more = len(others) - _LISTED_FILES
+            rest = f" and {more:,} more" if more > 0 else ""
+            self.notes.append(f"{self.name}: passed over {listed}{rest} (not data files).")
+        headers = column_names(self._options.columns)
+        for file, short_name in zip(files, paths.short_names(files), strict=True):
+            table = read_file(file, str(file), headers, self._options.encoding)
+            if len(files) > 1:
+                table.tags["file"] = short_name
+            yield table
+
+    def _read_table(self, table: Table, layouts: dict[str, None]) -> Iterator[Item]:
+        records = self._records(table)
+        head = list(islice(records, _HEAD_ROWS))
+        if not head:
+            table.note("no rows.")
+            return
+        fields = dict.fromkeys(key for _, record in head for key in record)
+        self._fields_found |= fields
+        name = self._options.layout or recognise(table, head, self._options.columns)
+        if name is None:
+            problem = (
+                f"no known layout has these fields: {', '.join(islice(fields, 30))}. "
+                "Say what they hold, as in --column prompt=question --column chosen=good "
+                "--column rejected=bad; `rewardaudit list layouts` shows the choices."
+            )
+            if "file" not in table.tags:
+                raise DataError(f"{table.name}: {problem}")
+            self.rows -= len(head)
+            table.note(f"passed over, since {problem}")
+            return
+        layouts[name] = None
+        check_columns(self._options.columns, [LAYOUTS[name]])
+        binder = Binder(LAYOUTS[name].fields, self._options.columns)
+        layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in head])
+        rows = (Row(table, *record, binder) for record in chain(head, records))
+        yield from layout.gather(self._read_rows(layout, rows))
+
+    def _records(self, table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+        for number, record in table.records:
+            self.rows += 1
+            if isinstance(record, RowError):
+                self._reject(table.place(number), str(record))
+            else:
+                yield number, record
+
+    def _read_rows(self, layout: Layout, rows: Iterator[Row]) -> Iterator[Item]:
+        for row in rows:
+            if self._unseen_columns:
+                self._unseen_columns -= {c for c in self._unseen_columns if row.peek(c) is not None}
+            try:
+                items = list(layout.read(row))
+            except RowError as error:
+                self._reject(row.table.place(row.position), str(error))
+            except ValidationError as error:
+                self._reject(row.table.place(row.position), _explain(error))
+            else:
+                yield from items
+
+    def _reject(self, place: str, problem: str) -> None:
+        message = f"{place}: {problem}"
+        if not self._options.skip_bad_rows:
+            raise DataError(message) from None
+        self.bad_row_count += 1
+        if len(self.bad_rows) < _LISTED_BAD_ROWS:
+            self.bad_rows.append(message)
+
+    def _nothing_usable(self) -> DataError:
+        if self.bad_rows:
+            return DataError(f"{self.name}: every row is bad. The first: {self.bad_rows[0]}")
+        if self.notes == [f"{self.name}: no rows."]:
+            return DataError(f"{self.name}: no rows. Check that the data was saved in full.")
+        return DataError("\n".join([f"{self.name}: no usable rows.", *self.notes]))
+
+
+def _explain(error: ValidationError) -> str:
+    """Pydantic tries each member of a union; the one that got furthest is the one meant."""
+    problems = error.errors()
+    field = problems[0]["loc"][:1]
+    problem = max((p for p in problems if p["loc"][:1] == field), key=lambda p: len(p["loc"]))
+    steps = [
+        f"[{step}]" if isinstance(step, int) else f".{step}"
+        for step in problem["loc"]
+        if step not in ("str", "float", "StoredScore") and "[" not in str(step)
+    ]
+    reason = problem["msg"].removeprefix("Value error, ")
+    return (
+        f'"{"".join(steps).lstrip(".")}" is {preview(problem["input"])}: '
+        f"{reason[0].lower()}{reason[1:]}. Correct it, or use --skip-bad-rows."
+    )

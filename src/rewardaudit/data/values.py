@@ -1,0 +1,125 @@
+"""Single values: from whatever a container holds to JSON, and from cell text to what it means."""
+
+import ast
+import base64
+import datetime
+import json
+import math
+import re
+import sys
+import warnings
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
+_EXACT_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
+_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., '\xa0\u202f])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+# NumPy prints arrays without commas, and that is what pandas writes into a CSV cell.
+_STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=\})\s+(?=\{)""")
+
+
+def plain(value: Any) -> Any:
+    """The value as JSON types, with None for every way of saying "missing".
+
+    Null fields are dropped from objects: Arrow gives each object every field that any has.
+    """
+    if isinstance(value, str):
+        return value if value.isascii() else SURROGATE.sub("\ufffd", value)
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, Mapping):
+        fields = ((plain(str(key)), plain(inner)) for key, inner in value.items())
+        return {key: inner for key, inner in fields if inner is not None}
+    if isinstance(value, list | tuple):
+        return [plain(inner) for inner in value]
+    return _plain_object(value)
+
+
+def _plain_object(value: Any) -> Any:
+    pandas = sys.modules.get("pandas")
+    if pandas and (value is pandas.NA or value is pandas.NaT):
+        return None
+    if isinstance(value, bytes):
+        try:
+            return value.decode()
+        except UnicodeDecodeError:
+            return base64.b64encode(value).decode()
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        return plain(value.tolist())
+    return str(value)
+
+
+def is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def as_text(value: str | float) -> str:
+    """A scalar as it was typed: spreadsheets and pandas turn 4 into 4.0."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return json.dumps(value)
+
+
+def as_flag(text: str) -> bool | None:
+    return _FLAGS.get(text.strip().lower())
+
+
+def as_number(text: str, decimal_mark: str) -> float:
+    """Read 3.5, 3,5 or 1.234,5. Raises ValueError, with the rest of a sentence about the text."""
+    text = text.strip().replace("\N{MINUS SIGN}", "-")
+    if doubtful := _THOUSANDS_OR_DECIMALS.fullmatch(text):
+        mark = doubtful[1]
+        if mark != decimal_mark:
+            raise ValueError(
+                f"could be a decimal or a whole number. "
+                f"Write {text.replace(mark, decimal_mark)} or {text.replace(mark, '')}."
+            )
+    elif (grouped := _GROUPED.fullmatch(text)) and not text.lstrip("-+").startswith("0"):
+        text = text.replace(grouped[1], "")
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        raise ValueError("is not a number. Correct it, or leave it empty.") from None
+
+
+def parse_structure(text: str) -> Any:
+    """The list or object that the text spells in JSON or Python, or else the text itself."""
+    literal = text.strip()
+    if not literal.startswith(("[", "{")):
+        return text
+    try:
+        return plain(json.loads(literal))
+    except (ValueError, RecursionError):
+        literal = _STRING_OR_GAP.sub(lambda match: match[1] or ", ", literal)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            value = ast.literal_eval(literal)
+    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return text
+    return plain(value) if isinstance(value, list | dict) else text
+
+
+def parse_cell(text: str, decimal_mark: str) -> Any:
+    """The typed value that was saved as this text. "007" and "NA" are text."""
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    number = text.replace(decimal_mark, ".")
+    if decimal_mark != "." and _THOUSANDS_OR_DECIMALS.fullmatch(text) and "." in text:
+        return text
+    return json.loads(number) if _EXACT_NUMBER.fullmatch(number) else parse_structure(text)
+
+
+def preview(value: Any) -> str:
+    """Enough of a value to find it by."""
+    shown = json.dumps(value, ensure_ascii=False)
+    return shown if len(shown) <= 50 else f"{shown[:47]}..."
