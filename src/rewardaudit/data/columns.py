@@ -45,15 +45,22 @@ class Column:
 
 
 class Binder:
-    """Finds each field's column: the user's choice, else the first of its names that is free."""
+    """Finds each field's column: the user's choice, else the first of its names that is free.
 
-    def __init__(self, fields: Sequence[Field], chosen: Mapping[str, str]) -> None:
+    A record that lacks one of the table's `usual_keys` has a gap; no other column stands in.
+    """
+
+    def __init__(
+        self, fields: Sequence[Field], chosen: Mapping[str, str], usual_keys: Iterable[str] = ()
+    ) -> None:
         self._fields = fields
+        self._usual_keys = tuple(usual_keys)
         self.chosen = chosen
         # Records of one file nearly always share their keys.
         self.bind = lru_cache(maxsize=256)(self._bind)
 
-    def _bind(self, keys: tuple[str, ...]) -> dict[str, Column]:
+    def _bind(self, present: tuple[str, ...]) -> dict[str, Column]:
+        keys = (*present, *(key for key in self._usual_keys if not find_key(key, present)))
         bound = {
             ours: column
             for ours, theirs in self.chosen.items()
@@ -73,7 +80,7 @@ class Binder:
             if key := next(filter(None, matches), None):
                 bound[field.name] = Column(key)
                 taken.add(key)
-        return bound
+        return {ours: column for ours, column in bound.items() if column.key in present}
 
 
 def find_key(name: str, keys: Iterable[str]) -> str | None:

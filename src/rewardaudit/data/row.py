@@ -8,7 +8,7 @@ from rewardaudit.data import values
 from rewardaudit.data.columns import SLICING_COLUMNS, Binder, find_key, fold
 from rewardaudit.data.table import RowError, Table
 
-_NO_NUMBER = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_NO_NUMBER = {"na", "n/a", "#n/a", "null", "none", "-"}
 _TAG_NAMES = {fold(name): name for name in SLICING_COLUMNS}
 
 
@@ -66,7 +66,7 @@ class Row:
         value = self.get(ours)
         if isinstance(value, list | dict):
             raise self.invalid(ours, "is not a single value. Name a part of it, as in FIELD.PART.")
-        return None if values.is_blank(value) else _label(value)
+        return None if values.is_blank(value) else values.as_name(value)
 
     def number(self, ours: str) -> float | None:
         """A number, with true and false as 1 and 0."""
@@ -78,11 +78,12 @@ class Row:
             return None
         if (flag := values.as_flag(text)) is not None:
             return float(flag)
+        decimal_mark = self.table.decimal_mark if isinstance(value, str) else "."
         try:
-            mark = self.table.decimal_mark if isinstance(value, str) else "."
-            return values.as_number(text, mark)
+            number = values.as_number(text, decimal_mark)
         except ValueError as error:
             raise self.invalid(ours, str(error)) from None
+        return number if math.isfinite(number) else None
 
     def structure(self, ours: str) -> Any:
         """A list or object, even if it was saved as text; None if the field is empty."""
@@ -114,7 +115,7 @@ class Row:
             if fold(key) not in _TAG_NAMES or isinstance(value, list | dict):
                 extra[key] = value
             elif not values.is_blank(stored):
-                tags[_TAG_NAMES[fold(key)]] = _label(stored)
+                tags[_TAG_NAMES[fold(key)]] = values.as_name(stored)
         return tags | {tag: value for tag, value in chosen.items() if value is not None}, extra
 
     def spare_columns(self) -> list[str]:
@@ -138,12 +139,6 @@ class Row:
     def invalid(self, ours: str, problem: str) -> RowError:
         shown = values.preview(self.peek(ours))
         return RowError(f'"{self.column(ours)}" is {shown}, which {problem}')
-
-
-def _label(value: str | float) -> str:
-    """Containers spell booleans in their own ways, which must not split a slice in two."""
-    text = values.as_text(value).strip()
-    return text.lower() if text.lower() in ("true", "false") else text
 
 
 def _child(value: Any, step: str) -> Any:

@@ -15,7 +15,7 @@ from rewardaudit.data.layouts import LAYOUTS, Layout, check_columns, column_name
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
 from rewardaudit.data.suites import SUITES
-from rewardaudit.data.table import RowError, Table
+from rewardaudit.data.table import Record, RowError, Table
 from rewardaudit.data.values import preview
 from rewardaudit.errors import DataError
 from rewardaudit.items import Item
@@ -37,7 +37,6 @@ class Source:
         self.name = fspath(data) if isinstance(data, str | PathLike) else object_name(data)
         self.rows = 0
         """Rows read, bad ones included."""
-        self.layout = ""
         self.bad_row_count = 0
         self.bad_rows: list[str] = []
         self.notes: list[str] = []
@@ -45,18 +44,22 @@ class Source:
         self._options = options or ReadOptions()
         self._unseen_columns: set[str] = set()
         self._fields_found: dict[str, None] = {}
+        self._layouts: dict[str, None] = {}
+
+    @property
+    def layout(self) -> str:
+        """The layout's name; the files of a folder may have several."""
+        return ", ".join(self._layouts)
 
     def items(self) -> Iterator[Item]:
         tables = self._tables()
         self._unseen_columns = set(self._options.columns)
-        layouts: dict[str, None] = {}
         empty = True
         for table in tables:
-            for item in self._read_table(table, layouts):
+            for item in self._read_table(table):
                 empty = False
                 yield item
             self.notes.extend(table.notes())
-        self.layout = ", ".join(layouts)
         if empty:
             raise self._nothing_usable()
         for ours, theirs in self._options.columns.items():
@@ -94,15 +97,15 @@ class Source:
                 table.tags["file"] = short_name
             yield table
 
-    def _read_table(self, table: Table, layouts: dict[str, None]) -> Iterator[Item]:
-        records = self._records(table)
-        head = list(islice(records, _HEAD_ROWS))
-        if not head:
+    def _read_table(self, table: Table) -> Iterator[Item]:
+        head = self._head(table)
+        sound = [(number, record) for number, record in head if isinstance(record, dict)]
+        if not sound:
             table.note("no rows.")
             return
-        fields = dict.fromkeys(key for _, record in head for key in record)
+        fields = dict.fromkeys(key for _, record in sound for key in record)
         self._fields_found |= fields
-        name = self._options.layout or recognise(table, head, self._options.columns)
+        name = self._options.layout or recognise(table, sound, self._options.columns)
         if name is None:
             problem = (
                 f"no known layout has these fields: {', '.join(islice(fields, 30))}. "
@@ -111,34 +114,40 @@ class Source:
             )
             if "file" not in table.tags:
                 raise DataError(f"{table.name}: {problem}")
-            self.rows -= len(head)
             table.note(f"passed over, since {problem}")
             return
-        layouts[name] = None
+        self._layouts[name] = None
         check_columns(self._options.columns, [LAYOUTS[name]])
-        binder = Binder(LAYOUTS[name].fields, self._options.columns)
-        layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in head])
-        rows = (Row(table, *record, binder) for record in chain(head, records))
-        yield from layout.gather(self._read_rows(layout, rows))
+        binder = Binder(LAYOUTS[name].fields, self._options.columns, fields)
+        layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in sound])
+        yield from layout.gather(self._read_rows(layout, binder, chain(head, table.records)))
 
-    def _records(self, table: Table) -> Iterator[tuple[int, dict[str, Any]]]:
+    def _head(self, table: Table) -> list[Record]:
+        """The first sound record and those that follow it, by which the layout is recognised."""
         for number, record in table.records:
+            if isinstance(record, dict):
+                return [(number, record), *islice(table.records, _HEAD_ROWS - 1)]
+            self.rows += 1
+            self._reject(table.place(number), str(record))
+        return []
+
+    def _read_rows(
+        self, layout: Layout, binder: Binder, records: Iterator[Record]
+    ) -> Iterator[Item]:
+        table = layout.table
+        for number, record in records:
             self.rows += 1
             if isinstance(record, RowError):
                 self._reject(table.place(number), str(record))
-            else:
-                yield number, record
-
-    def _read_rows(self, layout: Layout, rows: Iterator[Row]) -> Iterator[Item]:
-        for row in rows:
-            if self._unseen_columns:
-                self._unseen_columns -= {c for c in self._unseen_columns if row.peek(c) is not None}
+                continue
+            row = Row(table, number, record, binder)
+            self._unseen_columns -= {c for c in self._unseen_columns if row.peek(c) is not None}
             try:
                 items = list(layout.read(row))
             except RowError as error:
-                self._reject(row.table.place(row.position), str(error))
+                self._reject(table.place(number), str(error))
             except ValidationError as error:
-                self._reject(row.table.place(row.position), _explain(error))
+                self._reject(table.place(number), _explain(error))
             else:
                 yield from items
 

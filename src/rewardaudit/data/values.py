@@ -7,6 +7,7 @@ import json
 import math
 import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Mapping
 from decimal import Decimal
@@ -17,7 +18,7 @@ SURROGATE = re.compile("[\ud800-\udfff]")
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
-_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., '\xa0\u202f])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
+_GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., '])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
 # NumPy prints arrays without commas, and that is what pandas writes into a CSV cell.
 _STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=\})\s+(?=\{)""")
 
@@ -70,13 +71,19 @@ def as_text(value: str | float) -> str:
     return json.dumps(value)
 
 
+def as_name(value: str | float) -> str:
+    """A tag or id. Containers spell booleans in their own ways, which must not split a slice."""
+    text = as_text(value).strip()
+    return text.lower() if text.lower() in ("true", "false") else text
+
+
 def as_flag(text: str) -> bool | None:
     return _FLAGS.get(text.strip().lower())
 
 
 def as_number(text: str, decimal_mark: str) -> float:
     """Read 3.5, 3,5 or 1.234,5. Raises ValueError, with the rest of a sentence about the text."""
-    text = text.strip().replace("\N{MINUS SIGN}", "-")
+    text = unicodedata.normalize("NFKC", text).strip().replace("\N{MINUS SIGN}", "-")
     if doubtful := _THOUSANDS_OR_DECIMALS.fullmatch(text):
         mark = doubtful[1]
         if mark != decimal_mark:

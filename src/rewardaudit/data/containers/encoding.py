@@ -7,6 +7,9 @@ from typing import BinaryIO
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.errors import DataError
 
+NULS_OF_WIDE_TEXT = 5
+"""This many NULs in the first hundred characters mean UTF-16 or binary data, not a stray one."""
+
 _MARKS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF32_LE: "utf-32",
@@ -22,7 +25,7 @@ def guess_encoding(stream: BinaryIO, table: Table) -> str:
     """A byte-order mark decides; then UTF-8; then a guess, which is noted. Rewinds the stream."""
     sample = stream.read(_SAMPLE_BYTES)
     marked = next((name for mark, name in _MARKS.items() if sample.startswith(mark)), None)
-    wide = b"\0" in sample[:100]
+    wide = sample.count(b"\0", 0, 100) >= NULS_OF_WIDE_TEXT
     while not (marked or wide) and sample.isascii() and (more := stream.read(_SAMPLE_BYTES)):
         sample = more
     stream.seek(0)

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import BinaryIO, cast
 
 from rewardaudit.data.containers.delimited import read_delimited
-from rewardaudit.data.containers.encoding import guess_encoding
+from rewardaudit.data.containers.encoding import NULS_OF_WIDE_TEXT, guess_encoding
 from rewardaudit.data.containers.json_text import read_json
 from rewardaudit.data.containers.parquet import read_parquet
 from rewardaudit.data.containers.workbook import read_workbook
@@ -84,7 +84,7 @@ def _text_records(
     with io.TextIOWrapper(stream, encoding, errors="surrogateescape", newline="") as text:
         start = text.read(4096).lstrip("\ufeff")
         text.seek(0)
-        if "\0" in start[:100]:
+        if start.count("\0", 0, 100) >= NULS_OF_WIDE_TEXT:
             raise DataError(
                 f"{table.name}: not text, Parquet or xlsx. If it is text, give its --encoding."
             )

@@ -10,7 +10,7 @@ from rewardaudit.data.layouts.base import Layout
 from rewardaudit.data.layouts.messages import as_messages, read_chat
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError
-from rewardaudit.data.values import as_text, is_blank, parse_cell, plain
+from rewardaudit.data.values import as_name, as_text, is_blank, parse_cell, plain
 from rewardaudit.items import Candidate, Item
 
 _ITEM_FIELDS = frozenset(Item.model_fields)
@@ -46,7 +46,18 @@ class ItemFile(Layout):
             _note_unknown(row, name, _ITEM_FIELDS)
         item["tags"] = tags | own_tags if isinstance(own_tags, dict) else own_tags
         item["extra"] = _with_unknown(own_extra, unknown)
-        yield Item.model_validate(item)
+        yield _checked(Item.model_validate(item))
+
+
+def _checked(item: Item) -> Item:
+    """Data may be published without texts, but a gap among them is a mistake."""
+    textless = [c.text is None and c.turns() is None for c in item.candidates]
+    if any(textless) and not all(textless):
+        raise RowError(
+            f'"candidates[{textless.index(True)}]" has no "text", though others have. '
+            "Add it, or use --skip-bad-rows."
+        )
+    return item
 
 
 def _prompt(row: Row) -> Any:
@@ -72,7 +83,7 @@ def _comparisons(comparisons: Any) -> Any:
 def _tags(tags: Any) -> Any:
     if not isinstance(tags, dict):
         return tags
-    return {name: as_text(value) for name, value in tags.items() if value is not None}
+    return {name: as_name(value) for name, value in tags.items() if value is not None}
 
 
 def _candidate(row: Row, given: dict[str, Any]) -> dict[str, Any]:
@@ -81,8 +92,6 @@ def _candidate(row: Row, given: dict[str, Any]) -> dict[str, Any]:
     known = {fold(key): value for key, value in given.items() if fold(key) in _CANDIDATE_FIELDS}
     unknown = {key: value for key, value in given.items() if fold(key) not in _CANDIDATE_FIELDS}
     candidate = {key: value for key, value in known.items() if value is not None}
-    if "text" in known and not candidate.keys() & {"text", "messages", "steps", "scores"}:
-        raise RowError('a candidate\'s "text" has no value. Fill it in, or use --skip-bad-rows.')
     for name in unknown:
         meant = _note_unknown(row, name, _CANDIDATE_FIELDS)
         if any(meant in fields and not candidate.keys() & fields for fields in _ESSENTIALS):

@@ -38,10 +38,10 @@ class Outputs(Layout):
         Field("label", ("winner", "win", "preference", "preferred", "better_response_id")),
         Field("first_wins", ("winner_model_a",)),
         Field("second_wins", ("winner_model_b",)),
-        Field("first_model", ("model_a", "model_1", "generator_1")),
-        Field("second_model", ("model_b", "model_2", "generator_2")),
-        Field("first_score", ("score_1", "score_a"), family=True),
-        Field("second_score", ("score_2", "score_b"), family=True),
+        Field("first_model", ("model_a", "model_0", "model_1", "generator_1")),
+        Field("second_model", ("model_b", "model_1", "model_2", "generator_2")),
+        Field("first_score", ("score_a", "score_0", "score_1"), family=True),
+        Field("second_score", ("score_b", "score_1", "score_2"), family=True),
         *COMMON_FIELDS,
     )
     signature: ClassVar[tuple[str, ...]] = ("first", "second")

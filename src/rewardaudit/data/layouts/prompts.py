@@ -7,6 +7,7 @@ from typing import Any
 from rewardaudit.data.columns import fold
 from rewardaudit.data.layouts.messages import Chat, as_turns, parse_transcript, read_chat, simplest
 from rewardaudit.data.row import Row
+from rewardaudit.data.table import RowError
 from rewardaudit.data.values import as_text, is_blank
 from rewardaudit.items import Message
 
@@ -14,6 +15,7 @@ Exchange = tuple[Chat | None, list[dict[str, Any]]]
 """A prompt, and for each response the `text` or `messages` of its candidate."""
 
 _OPENING_ROLES = ("system", "developer", "user")
+_SPREADSHEET_FILLER = ("", "total", "totals", "grandtotal", "sum", "average", "mean")
 
 
 class ExchangeReader:
@@ -28,6 +30,11 @@ class ExchangeReader:
     def read(self, row: Row) -> Exchange:
         responses = [read_chat(row, side, is_response=True) for side in self._sides]
         prompt = _read_prompt(row)
+        if not any(responses) and fold(str(prompt or "")) in _SPREADSHEET_FILLER:
+            raise RowError(
+                "neither a prompt nor a response, as in a row of totals or units. "
+                "Remove it, or use --skip-bad-rows."
+            )
         texts = [response for response in responses if isinstance(response, str)]
         if len(texts) == len(responses):
             prompt, responses = self._untangle_texts(row, prompt, texts)
