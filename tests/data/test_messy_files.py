@@ -58,6 +58,15 @@ def test_a_guessed_encoding_is_noted_and_can_be_overridden(read, write):
     assert (items[0].prompt, source.notes) == ("ψ", [])
 
 
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("It\u2019s", "cp1252"), ("こんにちは、今日は天気がいいですね", "shift_jis")],
+)
+def test_a_little_text_is_enough_to_guess_from(read, write, text, encoding):
+    [item], _ = read(write("a.csv", f"prompt,chosen,rejected\n{text},a,b\n".encode(encoding)))
+    assert item.prompt == text
+
+
 def test_one_damaged_character_spoils_only_its_row(read, write):
     sound = PAIR.replace("q", "été").encode()
     items, source = read(write("a.jsonl", sound + sound[:13] + b"\n" + sound), skip_bad_rows=True)

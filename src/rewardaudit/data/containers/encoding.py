@@ -34,16 +34,14 @@ def guess_encoding(stream: BinaryIO, table: Table) -> str:
 
     from charset_normalizer import from_bytes
 
-    matches = from_bytes(sample)
-    best = matches.best()
+    if not wide:  # Plain ASCII is no evidence, and would drown out what is.
+        sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
+    best = from_bytes(sample).best()
     if best is None:
         raise DataError(f"{table.name}: not text, Parquet or xlsx. If it is text, use --encoding.")
-    # A few accented letters fit many code pages equally well, and this one is the most used.
-    western = any(
-        "cp1252" in match.could_be_from_charset and match.chaos <= best.chaos + 0.1
-        for match in matches
-    )
-    encoding = "cp1252" if western and not wide else best.encoding
+    # A few accents or curly quotes fit many code pages equally well, and this one is the most used.
+    western = None if wide else from_bytes(sample, cp_isolation=["cp1252"]).best()
+    encoding = "cp1252" if western and western.chaos <= best.chaos + 0.1 else best.encoding
     table.note(f"not UTF-8, so read as {encoding}. If letters look wrong, use --encoding.")
     return encoding
 
