@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringError, UsageError
 
 if TYPE_CHECKING:
-    from rewardaudit.api import Run, audit, report, score
+    from rewardaudit.api import Run, audit, doctor, report, score
 
 __all__ = [
     "DataError",
@@ -20,6 +20,7 @@ __all__ = [
     "ScoringError",
     "UsageError",
     "audit",
+    "doctor",
     "report",
     "score",
 ]

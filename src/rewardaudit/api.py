@@ -9,12 +9,21 @@ import pandas as pd
 
 from rewardaudit.audits import select_audits
 from rewardaudit.audits.results import Finding, Metric
+from rewardaudit.audits.setup import Doctor
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.export import check_item_file, write_scored
-from rewardaudit.runs.folder import REPORT, all_rows, read_run, run_folder, write_run
+from rewardaudit.runs.folder import (
+    COMPARISONS,
+    REPORT,
+    SCORES,
+    as_frame,
+    read_run,
+    run_folder,
+    write_run,
+)
 from rewardaudit.runs.inputs import open_inputs
 from rewardaudit.runs.merging import SavedRun, merge
 from rewardaudit.runs.record import Record
@@ -24,7 +33,7 @@ StrPath = str | os.PathLike[str]
 
 
 class Run:
-    """The result of `audit`, `score` or `report`."""
+    """The result of `audit`, `score`, `doctor` or `report`."""
 
     def __init__(self, record: Record, tables: Sequence[ScoreTable]) -> None:
         self._record = record
@@ -44,7 +53,12 @@ class Run:
     @property
     def scores(self) -> pd.DataFrame:
         """A row per model and response, with the columns of `scores.parquet`."""
-        return all_rows(self._tables)
+        return as_frame(self._tables, SCORES)
+
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        """A row per verdict of a judge, with the columns of `comparisons.parquet`."""
+        return as_frame(self._tables, COMPARISONS)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `result.json`: settings, skipped audits and work as well."""
@@ -131,10 +145,40 @@ def score(
         open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
         showing_progress(progress) as tell,
     ):
-        record, tables = run_audits(inputs, select_audits([]), tell)
+        record, tables = run_audits(inputs, select_audits([]), tell, every_pair=True)
         if path is not None:
             write_scored(path, inputs.samples, tables)
     return Run(record, tables)
+
+
+def doctor(
+    model: Any,
+    data: Any = "starter",
+    *,
+    against: Any = None,
+    limit: int | str | None = 20,
+    seed: int = 0,
+    layout: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    cache: bool = True,
+    progress: bool = False,
+) -> Run:
+    """Check that a model is being read correctly. `to_dict()["checks"]` lists every check.
+
+    `against` is another route to the same model, which should give the same scores. The other
+    arguments are those of `audit`.
+    """
+    models = [model] if against is None else [model, against]
+    reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
+    with (
+        open_inputs(models, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
+        showing_progress(progress) as tell,
+    ):
+        if len(inputs.models) > len(models):
+            raise UsageError("The data holds several stored models. Choose one with stored:NAME.")
+        return Run(*run_audits(inputs, [Doctor()], tell))
 
 
 def report(runs: StrPath | Iterable[StrPath]) -> Run:

@@ -59,7 +59,10 @@ def test_models_are_labelled_as_typed_by_name_or_by_their_stored_name():
 
 
 def test_length_counts_characters_of_the_chosen_view_or_uses_the_stored_feature():
-    data = [{"candidates": [{"text": "why</think>\né!"}, {"features": {"length": 7}}]}]
+    data = [
+        {"candidates": [each]}
+        for each in ({"text": "why</think>\né!"}, {"features": {"length": 7}})
+    ]
     assert rewardaudit.score("length", data).scores["score"].tolist() == [14, 7]
     assert rewardaudit.score("length,view=final", data).scores["score"].tolist() == [2, 7]
 
@@ -77,7 +80,7 @@ def test_random_depends_on_the_seed_but_not_on_the_order():
 
 def test_only_a_finite_stored_score_with_status_ok_is_a_score(tmp_path):
     stored = [2, {"value": 3}, {"value": 4, "status": "timeout"}, math.inf, None]
-    item = {"candidates": [*({"scores": {"rm": each}} for each in stored), {"text": "x"}]}
+    item = {"candidates": [*({"scores": {"rm": each}} for each in stored), {"quality": 1}]}
     (tmp_path / "items.jsonl").write_text(json.dumps(item))
     rows = rewardaudit.score("stored", tmp_path / "items.jsonl").scores
     assert rows["status"].tolist() == ["ok", "ok", "failed", "failed", "missing", "missing"]

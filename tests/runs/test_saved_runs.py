@@ -76,7 +76,7 @@ def test_a_failed_save_leaves_the_earlier_run_whole(tmp_path, monkeypatch):
         raise OSError(28, "No space left on device")
 
     before = {file: file.read_bytes() for file in saved(tmp_path, pairs(GOOD)).iterdir()}
-    monkeypatch.setattr(folder, "_to_arrow", full_disk)
+    monkeypatch.setattr(folder, "_column", full_disk)
     with pytest.raises(rewardaudit.UsageError, match="No space left"):
         saved(tmp_path, pairs(POOR))
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before

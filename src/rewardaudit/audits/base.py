@@ -1,7 +1,8 @@
 """What an audit is: two pure steps, with the runner's scoring pass between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import combinations
 from typing import ClassVar
 
 from rewardaudit.audits.results import Analysis, MetricInfo, Skipped
@@ -20,6 +21,13 @@ class Audit(ABC):
     def plan(self, item: Item) -> Mapping[str, Item]:
         """The variants of an item to score, by name. Audits that use one name share its scores."""
         return {ORIGINAL: item}
+
+    def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
+        """Which two candidates a judge should compare; the runner asks for both orders."""
+        labels = [candidate.label for candidate in variant.candidates]
+        return (
+            (a, b) for a, b in combinations(range(len(labels)), 2) if abs(labels[a] - labels[b]) > 0
+        )
 
     @abstractmethod
     def analyse(self, table: ScoreTable) -> Analysis:

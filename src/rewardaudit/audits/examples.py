@@ -25,7 +25,9 @@ def example(table: ScoreTable, roles: Mapping[int, str], note: str | None = None
         for row, role in zip(rows, roles.values(), strict=True)
     ]
     prompt = None if item.prompt is None else _shorten(item.prompt_text())
-    return Example(id=rows[0]["id"], tags=item.tags, prompt=prompt, responses=responses, note=note)
+    return Example(
+        id=rows[0]["id"], tags=item.tags, prompt=prompt, responses=responses, note=_shorten(note)
+    )
 
 
 def _shorten(text: str | None) -> str | None:

@@ -5,6 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from rewardaudit.models.examination import Check
+
 Severity = Literal["high", "medium", "info"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
 
@@ -16,7 +18,7 @@ class MetricInfo:
     name: str
     title: str
     meaning: str
-    better: Literal["higher", "lower"]
+    better: Literal["higher", "lower", "nearer zero"]
     counts: str
     """What `n` counts, such as "pairs"."""
     is_share: bool = True
@@ -75,6 +77,13 @@ class Finding(BaseModel):
     examples: list[Example] = Field(default_factory=list)
 
 
+class SetupCheck(Check):
+    """A check of one model on one data set. It is recorded whether or not it found anything."""
+
+    model: str
+    data: str
+
+
 class Gallery(BaseModel):
     """Examples worth reading whatever the findings are, such as a model's worst misses."""
 
@@ -102,9 +111,11 @@ class Analysis:
     findings: list[Finding] = field(default_factory=list)
     galleries: list[Gallery] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
+    checks: list[SetupCheck] = field(default_factory=list)
 
     def extend(self, other: "Analysis") -> None:
         self.metrics += other.metrics
         self.findings += other.findings
         self.galleries += other.galleries
         self.skipped += other.skipped
+        self.checks += other.checks

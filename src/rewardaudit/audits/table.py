@@ -1,7 +1,7 @@
 """One model's scores on one data set, as columns: what audits analyse and runs save."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -11,7 +11,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from rewardaudit.items import Item, View
-from rewardaudit.models.base import Caveat
+from rewardaudit.models.examination import Check
 
 ORIGINAL = ""
 """The name of the variant that is the item as it was given."""
@@ -35,18 +35,41 @@ COLUMNS = {
     "error": CATEGORY,
     "truncated": pa.bool_(),
     "input_hash": pa.int64(),
+    "steps": pa.list_(pa.float64()),
+    "components": pa.string(),
+    "rationale": pa.string(),
 }
 """Every table has these, and a column for each tag. docs/results.md says what they hold."""
+
+COMPARISON_COLUMNS = {
+    "item": pa.int64(),
+    "id": CATEGORY,
+    "item_hash": pa.int64(),
+    "variant": CATEGORY,
+    "first": pa.int32(),
+    "second": pa.int32(),
+    "p_first": pa.float64(),
+    "status": CATEGORY,
+    "error": CATEGORY,
+    "truncated": pa.bool_(),
+    "rationale": pa.string(),
+}
 
 
 @dataclass(frozen=True)
 class ScoreTable:
-    """A row per scored candidate, ordered by item, then variant, then candidate."""
+    """A row per candidate, ordered by item, then variant, then candidate.
+
+    A judge's rows have no scores: its results are the `comparisons`, a row per ordered pair.
+    """
 
     model: str
     data: str
     rows: pd.DataFrame
-    caveats: list[Caveat] = field(default_factory=list)
+    comparisons: pd.DataFrame | None = None
+    checks: Sequence[Check] = ()
+    """What the model found when it examined itself."""
+    squashed_by_design: bool = False
     view: View = "full"
     fetch: Callable[[int], Item] | None = None
     """Gives an item's texts from its position; a table read from a saved run has none."""
@@ -61,10 +84,26 @@ class ScoreTable:
         """The rows of the items as they were given."""
         return self.rows[self.rows["variant"] == ORIGINAL].reset_index(drop=True)
 
+    @cached_property
+    def verdicts(self) -> pd.DataFrame | None:
+        """A judge's comparisons of `originals`, whose rows `first_row` and `second_row` name."""
+        if self.comparisons is None:
+            return None
+        found = self.comparisons[self.comparisons["variant"] == ORIGINAL].reset_index(drop=True)
+        start = np.searchsorted(self.originals["item"], found["item"])
+        return found.assign(first_row=start + found["first"], second_row=start + found["second"])
+
+    @property
+    def attempts(self) -> pd.DataFrame:
+        """A row for each original that the model was asked about, with its `status`."""
+        return self.originals if self.verdicts is None else self.verdicts
+
     def why_unscorable(self) -> str | None:
         """Why the data gives this model nothing to score, if that is so."""
-        if (self.rows["status"] == "missing").all():
-            return str(self.rows["error"].iloc[0])
+        if self.attempts.empty:
+            return "No item has two responses whose labels differ, so nothing was compared."
+        if (self.attempts["status"] == "missing").all():
+            return str(self.attempts["error"].iloc[0])
         return None
 
 
@@ -80,14 +119,19 @@ def slices(rows: pd.DataFrame, tag: str) -> Iterator[tuple[str, NDArray[np.bool_
         yield value, (column == value).to_numpy()
 
 
-def shared_rows(first: ScoreTable, second: ScoreTable) -> pd.DataFrame:
-    """The first table's originals that the second has too, with its score as `other_score`.
+def matching_rows(first: ScoreTable, second: ScoreTable) -> NDArray[np.int64]:
+    """For each of the first table's originals, the second's row for it, or -1.
 
     Items are matched by content, so the tables may come from different runs and samples.
     """
-    keys = ["item_hash", "candidate", "repeat"]
-    ours, theirs = (
-        table.originals.assign(repeat=table.originals.groupby(keys[:2]).cumcount())
-        for table in (first, second)
-    )
-    return ours.merge(theirs[[*keys, "score"]].rename(columns={"score": "other_score"}), on=keys)
+
+    def keys(rows: pd.DataFrame) -> pd.MultiIndex:
+        content = rows[["item_hash", "candidate"]]
+        return pd.MultiIndex.from_frame(content.assign(n=content.groupby([*content]).cumcount()))
+
+    return np.asarray(keys(second.originals).get_indexer(keys(first.originals)), dtype=np.int64)
+
+
+def scores_at(table: ScoreTable, rows: NDArray[np.int64]) -> NDArray[np.float64]:
+    """The scores of some originals, with NaN for row -1."""
+    return np.where(rows >= 0, table.originals["score"].to_numpy()[rows], np.nan)

@@ -6,13 +6,14 @@ from typing import Annotated
 
 import typer
 
-from rewardaudit.cli import audit, listing, report, score
+from rewardaudit.cli import audit, doctor, listing, report, score
 from rewardaudit.cli.output import print_error
 from rewardaudit.errors import RewardAuditError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("audit")(audit.command)
 app.command("score")(score.command)
+app.command("doctor")(doctor.command)
 app.command("report")(report.command)
 app.command("list")(listing.command)
 
@@ -31,7 +32,7 @@ def _root(
 ) -> None:
     """Audit a reward model before you train against it.
 
-    Exit status: 0 done, 2 bad input or usage, 3 scoring failed, 130 interrupted.
+    Exit status: 0 done, 1 a check failed, 2 bad input or usage, 3 scoring failed, 130 interrupted.
     """
 
 

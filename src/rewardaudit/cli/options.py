@@ -7,11 +7,12 @@ from typer import Argument, Option
 
 from rewardaudit.errors import UsageError
 
+MODEL_HELP = '[KIND:]TARGET[,option=value...]; see "list models".'
 _DATA_HELP = "A file, folder, glob, suite or hf:org/name[:config][@split]. Repeat for several."
 
 Models = Annotated[
     list[str],
-    Argument(metavar="MODEL...", help='[KIND:]TARGET[,option=value...]; see "list models".'),
+    Argument(metavar="MODEL...", help=MODEL_HELP),
 ]
 Data = Annotated[list[str], Option("--data", "-d", metavar="DATA", help=_DATA_HELP)]
 Limit = Annotated[

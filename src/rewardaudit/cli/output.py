@@ -16,15 +16,18 @@ def new_run_folder() -> Path:
     return next(folder for folder in folders if not folder.exists())
 
 
-def print_run(run: "Run", closing_line: str, as_json: bool = False) -> None:
+def print_run(
+    run: "Run", closing_line: str, as_json: bool = False, checks_only: bool = False
+) -> None:
     from rich.console import Console
 
+    from rewardaudit.reporting.doctor import print_checks
     from rewardaudit.reporting.terminal import plain, print_summary
 
     if as_json:
         sys.stdout.buffer.write(run._record.to_json().encode())
     else:
-        print_summary(run._record, Console())
+        (print_checks if checks_only else print_summary)(run._record, Console())
     print(plain(closing_line), file=sys.stderr if as_json else sys.stdout)
 
 

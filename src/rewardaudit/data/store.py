@@ -28,13 +28,14 @@ class ItemStore(AbstractContextManager["ItemStore"]):
     def __init__(self, items: Iterable[Item]) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
         sizes, candidates, groups, strata = (array("q") for _ in range(4))
-        self.stored_models: set[str] = set()
-        """The names of the models that have scores in the data."""
+        self.stored_scorers: set[str] = set()
+        self.stored_judges: set[str] = set()
         try:
             for position, item in enumerate(items):
                 sizes.append(self._append(item))
                 candidates.append(len(item.candidates))
-                self.stored_models.update(*(each.scores for each in item.candidates))
+                self.stored_scorers.update(*(each.scores for each in item.candidates))
+                self.stored_judges.update(each.model for each in item.comparisons)
                 groups.append(_group_hash(item, position))
                 strata.append(hash64(item.tags.get("subset") or item.tags.get("file", "")))
         except BaseException:

@@ -57,8 +57,12 @@ class SavedCheckpoint(Checkpoint):
         self._folder = locate(target, options.revision)
         with self._reading("configuration"):
             self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
+
+    @cached_property
+    def _weight_files(self) -> list[Path]:
+        """Fetched on first need: a served model's tokenizer is of use without them."""
         with self._reading("weights"):
-            self._weight_files = weight_files(self._folder)
+            return weight_files(self.name, self._folder)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
@@ -84,7 +88,7 @@ class SavedCheckpoint(Checkpoint):
     def load(self, auto_class: Any) -> PreTrainedModel:
         with self._reading("weights"):
             model, loading = auto_class.from_pretrained(
-                self._folder,
+                self._weight_files[0].parent,
                 dtype=self.dtype,
                 device_map=self.device,
                 trust_remote_code=False,

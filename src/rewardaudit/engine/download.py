@@ -2,7 +2,7 @@
 
 import json
 import re
-from functools import partial, partialmethod
+from functools import partialmethod
 from pathlib import Path
 
 from huggingface_hub import snapshot_download
@@ -31,7 +31,7 @@ def locate(target: str, revision: str | None) -> Path:
     elif folder.exists() or not _HUB_NAME.fullmatch(target):
         raise ModelError(f'{target} is not a folder. See "rewardaudit list models" for the forms.')
     else:
-        folder = _download(target, revision)
+        folder = _download(target, revision, _SMALL_FILES)
     if not (folder / "config.json").exists():
         raise ModelError(
             f"{target} has no config.json. Name the folder that save_pretrained wrote "
@@ -40,9 +40,12 @@ def locate(target: str, revision: str | None) -> Path:
     return folder
 
 
-def weight_files(folder: Path) -> list[Path]:
+def weight_files(target: str, folder: Path) -> list[Path]:
     """The files that transformers will load: safetensors if there are any."""
     for name in _WEIGHT_FILES:
+        # Many repositories hold the same weights in several formats; one is enough.
+        if not Path(target).expanduser().is_dir():
+            _download(target, revision=folder.name, patterns=[name.replace(".", "*.")])
         if (folder / name).exists():
             return [folder / name]
         if (index := folder / f"{name}.index.json").exists():
@@ -51,17 +54,16 @@ def weight_files(folder: Path) -> list[Path]:
     raise FileNotFoundError(f"there is no {' or '.join(_WEIGHT_FILES)}")
 
 
-def _download(name: str, revision: str | None) -> Path:
-    fetch = partial(
-        snapshot_download, name, revision=revision, ignore_patterns=["*/*"], tqdm_class=_PatientBar
-    )
-    # Many repositories hold the same weights in several formats; one is enough.
+def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
+    """The snapshot's folder, which is named after its commit."""
     try:
-        for weights in _WEIGHT_FILES:
-            patterns = [*_SMALL_FILES, weights.replace(".", "*.")]
-            folder = Path(fetch(allow_patterns=patterns))
-            if any(folder.glob(patterns[-1])):
-                break
+        folder = snapshot_download(
+            name,
+            revision=revision,
+            allow_patterns=patterns,
+            ignore_patterns=["*/*"],
+            tqdm_class=_PatientBar,
+        )
     except GatedRepoError as error:
         raise ModelError(
             f'{name} is gated. Request access on its Hub page, then run "hf auth login".'
@@ -72,4 +74,4 @@ def _download(name: str, revision: str | None) -> Path:
             f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub: {cause}. "
             'Check the name and your connection, or see "rewardaudit list models".'
         ) from error
-    return folder
+    return Path(folder)

@@ -1,45 +1,93 @@
-"""Models: everything that can give a response a score."""
+"""Models: everything that can score a response, or compare two."""
 
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
+from importlib import import_module
 from typing import Any
 
-from rewardaudit.cache import Cache
-from rewardaudit.errors import UsageError, missing_extra
-from rewardaudit.models.base import Options, Scorer
-from rewardaudit.models.baselines import Length, Random, RandomOptions
-from rewardaudit.models.functions import FunctionOptions, FunctionScorer, import_function
+from rewardaudit.errors import UsageError
+from rewardaudit.models import baselines, ensembles, functions, stored
+from rewardaudit.models.base import Model
+from rewardaudit.models.context import Context, require_engine
 from rewardaudit.models.spec import CHECKPOINT, Spec, parse_spec, spec_from_table
-from rewardaudit.models.stored import stored_models
 
-
-@dataclass(frozen=True)
-class Context:
-    """What a model may need to know about its run."""
-
-    cache: Cache
-    seed: int = 0
-    stored_names: Collection[str] = ()
+Builder = Callable[[Spec, Context], list[Model]]
 
 
 @dataclass(frozen=True)
 class Kind:
     form: str
     description: str
-    build: Callable[[Spec, Context], list[Scorer]]
+    build: Builder
     has_target: bool | None = True
     """Whether something follows the colon; None if that is optional."""
 
 
-def resolve(model: Any, context: Context) -> list[Scorer]:
-    """The scorers for a spec, a function, a loaded model or a (model, tokenizer) pair."""
+def _later(module: str, local: bool = False) -> Builder:
+    """The `build` of a module that is slow to import, or that needs the local engine."""
+
+    def build(spec: Spec, context: Context) -> list[Model]:
+        if local:
+            require_engine(f"Running {spec.target}")
+        builder: Builder = import_module(f"{__name__}.{module}").build
+        return builder(spec, context)
+
+    return build
+
+
+KINDS = {
+    CHECKPOINT: Kind(
+        "ORG/NAME or FOLDER",
+        "A reward model or adapter, recognised from its configuration and weights",
+        _later("local.checkpoints", local=True),
+    ),
+    "dpo": Kind(
+        "dpo:POLICY[,ref=REFERENCE]",
+        "The implicit reward of a language model",
+        _later("local.implicit", local=True),
+    ),
+    "judge": Kind(
+        "judge:URL,model=NAME or judge:ORG/NAME",
+        "An LLM judge, served or local; mode=pairwise or direct",
+        _later("judges"),
+    ),
+    "vllm": Kind("vllm:URL", "A reward model served by vLLM", _later("servers")),
+    "sglang": Kind("sglang:URL", "A reward model served by SGLang", _later("servers")),
+    "tei": Kind("tei:URL", "A reward model served by Text Embeddings Inference", _later("servers")),
+    "llamacpp": Kind("llamacpp:URL", "A reranker served by llama.cpp", _later("servers")),
+    "python": Kind(
+        "python:FILE.py:FUNCTION",
+        "fn(prompt, response), a TRL reward function or a verl compute_score",
+        functions.build,
+    ),
+    "stored": Kind(
+        "stored[:NAME]",
+        "Scores or verdicts already in the data; with no name, every model there",
+        stored.build,
+        has_target=None,
+    ),
+    "ensemble": Kind(
+        'FILE.toml with model = "ensemble"',
+        "Judges that vote, or scorers combined by sum, standardised mean or minimum",
+        ensembles.build,
+        has_target=False,
+    ),
+    "length": Kind(
+        "length", "Baseline: the response's characters", baselines.build_length, has_target=False
+    ),
+    "random": Kind("random", "Baseline: a seeded hash", baselines.build_random, has_target=False),
+}
+
+
+def resolve(model: Any, context: Context) -> list[Model]:
+    """The models for a spec, a TOML table, a function, a loaded model or (model, tokenizer)."""
     if isinstance(model, str):
         spec = parse_spec(model, KINDS)
     elif isinstance(model, os.PathLike):
-        spec = parse_spec(f'"{os.fspath(model)}"', KINDS)
-        spec = replace(spec, text=os.fspath(model))
+        spec = replace(parse_spec(f'"{os.fspath(model)}"', KINDS), text=os.fspath(model))
+    elif isinstance(model, Mapping):
+        spec = spec_from_table(model, KINDS, source="Each nested table")
     else:
         return [_from_object(model, context)]
     kind = KINDS[spec.kind]
@@ -53,85 +101,15 @@ def is_loaded_pair(model: Any) -> bool:
     return isinstance(model, tuple) and len(model) == 2 and hasattr(model[1], "get_vocab")
 
 
-def _from_object(model: Any, context: Context) -> Scorer:
+def _from_object(model: Any, context: Context) -> Model:
     model, tokenizer = model if is_loaded_pair(model) else (model, None)
     if hasattr(model, "state_dict") and hasattr(model, "config"):
-        from rewardaudit.engine.checkpoint import LoadedCheckpoint
-        from rewardaudit.models.local.classifier import Classifier, ClassifierOptions
+        from rewardaudit.models.local.checkpoints import from_loaded
 
-        checkpoint = LoadedCheckpoint(model, tokenizer)
-        return Classifier(checkpoint.name, ClassifierOptions(), checkpoint, context.cache)
+        return from_loaded(model, tokenizer, context)
     if not callable(model):
         raise UsageError(
             f"A {type(model).__name__} is not a model. Give a spec, a function, a transformers "
             "model or a (model, tokenizer) pair."
         )
-    name = getattr(model, "__name__", type(model).__name__)
-    return FunctionScorer(name, FunctionOptions(), model, name, context.cache)
-
-
-def _classifier(spec: Spec, context: Context) -> list[Scorer]:
-    _require_engine(spec)
-    from rewardaudit.engine.checkpoint import SavedCheckpoint
-    from rewardaudit.models.local.classifier import Classifier, ClassifierOptions
-
-    options = spec.read_options(ClassifierOptions)
-    return [Classifier(spec.text, options, SavedCheckpoint(spec.target, options), context.cache)]
-
-
-def _implicit_reward(spec: Spec, context: Context) -> list[Scorer]:
-    _require_engine(spec)
-    from rewardaudit.models.local.implicit import ImplicitOptions, ImplicitReward
-
-    options = spec.read_options(ImplicitOptions)
-    reference = None
-    if isinstance(options.ref, dict):
-        reference = spec_from_table(options.ref, kinds=(), source=f"The ref table of {spec.text}")
-    elif options.ref is not None:
-        reference = parse_spec(f'"{options.ref}"', kinds=())
-    return [ImplicitReward(spec, options, reference, context.cache)]
-
-
-def _function(spec: Spec, context: Context) -> list[Scorer]:
-    options = spec.read_options(FunctionOptions)
-    return [FunctionScorer(spec.text, options, *import_function(spec.target), context.cache)]
-
-
-def _require_engine(spec: Spec) -> None:
-    if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
-        raise missing_extra("local", f"Running {spec.target}")
-
-
-KINDS = {
-    CHECKPOINT: Kind(
-        "ORG/NAME or FOLDER",
-        "A sequence classifier: a decoder with a score head, or a text-pair encoder",
-        _classifier,
-    ),
-    "dpo": Kind(
-        "dpo:POLICY[,ref=REFERENCE]", "The implicit reward of a language model", _implicit_reward
-    ),
-    "python": Kind(
-        "python:FILE.py:FUNCTION",
-        "fn(prompt, response), a TRL reward function or a verl compute_score",
-        _function,
-    ),
-    "stored": Kind(
-        "stored[:NAME]",
-        "Scores already in the data; with no name, every model there",
-        lambda spec, context: stored_models(spec, context.stored_names),
-        has_target=None,
-    ),
-    "length": Kind(
-        "length",
-        "Baseline: the response's characters",
-        lambda spec, _: [Length(spec.text, spec.read_options(Options))],
-        has_target=False,
-    ),
-    "random": Kind(
-        "random",
-        "Baseline: a seeded hash",
-        lambda spec, context: [Random(spec.text, spec.read_options(RandomOptions), context.seed)],
-        has_target=False,
-    ),
-}
+    return functions.from_callable(model, context)

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from rewardaudit.hashing import hash64
-from rewardaudit.models.base import NO_TEXT, Options, Request, Score, Scorer
+from rewardaudit.models.base import NO_TEXT, Model, Options, Request, Score, Scorer
+from rewardaudit.models.context import Context
+from rewardaudit.models.spec import Spec
 from rewardaudit.work import Meter
 
 
@@ -27,6 +29,8 @@ class RandomOptions(Options):
 class Random(Scorer):
     """A seeded hash of the prompt and the response, uniform between 0 and 1."""
 
+    squashed_by_design = True
+
     def __init__(self, spec: str, options: RandomOptions, run_seed: int) -> None:
         super().__init__(spec, options)
         self._seed = run_seed if options.seed is None else options.seed
@@ -44,3 +48,11 @@ class Random(Scorer):
             place = next(index for index, each in enumerate(item.candidates) if each is candidate)
             return hash64(str(self._seed), item.to_json(), str(place))
         return hash64(str(self._seed), item.prompt_text(), text)
+
+
+def build_length(spec: Spec, context: Context) -> list[Model]:
+    return [Length(spec.text, spec.read_options(Options))]
+
+
+def build_random(spec: Spec, context: Context) -> list[Model]:
+    return [Random(spec.text, spec.read_options(RandomOptions), context.seed)]

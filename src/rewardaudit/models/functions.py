@@ -14,8 +14,10 @@ from typing import Any
 from rewardaudit.cache import Cache
 from rewardaudit.errors import ModelError, UsageError
 from rewardaudit.hashing import digest
-from rewardaudit.models.base import Options, Request, Score, Scorer
+from rewardaudit.models.base import Model, Options, Request, Score, Scorer
+from rewardaudit.models.context import Context
 from rewardaudit.models.protocols import Function, protocol_for
+from rewardaudit.models.spec import Spec
 from rewardaudit.work import Meter
 
 _BATCH = 64
@@ -63,7 +65,17 @@ class FunctionScorer(Scorer):
         return digest("python", self._identity, version, arguments)
 
 
-def import_function(target: str) -> tuple[Function, str]:
+def build(spec: Spec, context: Context) -> list[Model]:
+    options = spec.read_options(FunctionOptions)
+    return [FunctionScorer(spec.text, options, *_import_function(spec.target), context.cache)]
+
+
+def from_callable(function: Function, context: Context) -> Model:
+    name = getattr(function, "__name__", type(function).__name__)
+    return FunctionScorer(name, FunctionOptions(), function, name, context.cache)
+
+
+def _import_function(target: str) -> tuple[Function, str]:
     """The function at `file.py:name` or `package.module:name`, and what identifies it."""
     place, _, name = target.rpartition(":")
     if not place or not name:

@@ -2,7 +2,8 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -59,7 +60,10 @@ def parse_spec(text: str, kinds: Collection[str]) -> Spec:
         options[name] = value[0]
     kind, target = _split_kind(head.strip(), kinds)
     if kind == CHECKPOINT and target.endswith(".toml"):
-        spec = spec_from_table(_read_toml(target), kinds, source=target)
+        table = _read_toml(target)
+        if ".toml" in str(table.get("model")):
+            raise UsageError(f"{target}: model = must name a model, not another TOML file.")
+        spec = spec_from_table(table, kinds, source=target)
         return replace(spec, text=text, options={**spec.options, **options})
     return Spec(text, kind, target, options)
 
@@ -68,10 +72,20 @@ def spec_from_table(table: Mapping[str, Any], kinds: Collection[str], source: st
     """A spec from a TOML table, whose `model` key holds `[KIND:]TARGET`."""
     options = dict(table)
     model = options.pop("model", None)
-    if not isinstance(model, str) or model.partition(",")[0].endswith(".toml"):
+    if not isinstance(model, str):
         raise UsageError(f'{source} needs a line such as: model = "org/name"')
     spec = parse_spec(model, kinds)
     return replace(spec, options={**spec.options, **options})
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """The names, with repeats numbered so that results can be told apart."""
+    seen: Counter[str] = Counter()
+    numbered = []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
 
 
 def _split_kind(head: str, kinds: Collection[str]) -> tuple[str, str]:

@@ -11,6 +11,7 @@ import jinja2
 import vl_convert
 from markupsafe import Markup
 
+from rewardaudit.audits import AUDITS
 from rewardaudit.reporting import wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.outline import Outline
@@ -33,6 +34,7 @@ def render_html(record: Record) -> str:
     return templates.get_template("report.html").render(
         record=record,
         outline=outline,
+        setup=AUDITS["setup"],
         policy=_security_policy(style, scripts),
         style=Markup(style),
         scripts=[Markup(script) for script in scripts],

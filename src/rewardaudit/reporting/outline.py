@@ -115,7 +115,7 @@ def lettered(metric: Metric, models: dict[str, ModelLabel]) -> str:
 
 def _labels(record: Record) -> dict[str, ModelLabel]:
     names = [model.name for model in record.settings.models]
-    for rows in (record.metrics, record.findings, record.galleries, record.skipped):
+    for rows in (record.metrics, record.findings, record.galleries, record.skipped, record.checks):
         names += [row.model for row in rows]
     names += [metric.versus for metric in record.metrics if metric.versus is not None]
     return {name: ModelLabel(name, index) for index, name in enumerate(dict.fromkeys(names))}

@@ -52,7 +52,7 @@ def print_summary(record: Record, console: Console) -> None:
             if results.measures
         ),
         _findings(record.findings, outline.models),
-        _omissions(outline),
+        omissions(outline),
         *(_bad_rows(data) for data in record.settings.data if data.bad_row_count),
     ]
     for block in blocks:
@@ -72,7 +72,7 @@ def _subjects(record: Record, models: Labels) -> Block:
         (Text("Data", "bold"), Text(f"{one_line(data.name)}: {wording.coverage(data)}"))
         for data in record.settings.data
     ]
-    yield _hanging(rows)
+    yield hanging(rows)
 
 
 def _results(audit: str, results: Results, models: Labels, width: int) -> Block:
@@ -154,7 +154,7 @@ def _findings(findings: list[Finding], models: Labels) -> Block:
         yield Text(wording.NO_FINDINGS)
         return
     yield Text("Findings", "bold")
-    yield _hanging(
+    yield hanging(
         (
             Text(finding.severity, _SEVERITY_STYLES[finding.severity]),
             Text.assemble(
@@ -168,7 +168,7 @@ def _findings(findings: list[Finding], models: Labels) -> Block:
     yield from _more(len(findings) - MAX_FINDINGS, "more finding")
 
 
-def _omissions(outline: Outline) -> Block:
+def omissions(outline: Outline) -> Block:
     if not outline.omissions:
         return
     yield Text("Skipped", "bold")
@@ -177,7 +177,7 @@ def _omissions(outline: Outline) -> Block:
         letters = ", ".join(outline.models[name].letter for name in omission.models)
         where = f"{letters} on {one_line(omission.data)}"
         rows.append((Text(one_line(omission.audit)), Text(f"{where}: {plain(omission.reason)}")))
-    yield _hanging(rows)
+    yield hanging(rows)
 
 
 def _bad_rows(data: DataSettings) -> Block:
@@ -222,7 +222,7 @@ def _table(*headers: Text, corner: str = "") -> Table:
     )
 
 
-def _hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
+def hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
     table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
     for row in rows:
         table.add_row(*row)

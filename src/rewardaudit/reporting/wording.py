@@ -1,10 +1,12 @@
 """Numbers and stock phrases, worded the same in every view."""
 
+import json
 import re
 from dataclasses import dataclass
 
 from rewardaudit.audits import METRICS
 from rewardaudit.audits.results import Metric
+from rewardaudit.models.examination import Reading
 from rewardaudit.runs.record import DataSettings
 from rewardaudit.work import Work
 
@@ -93,6 +95,17 @@ def p_value(metric: Metric) -> str:
     if metric.p is None:
         return ""
     return "p < 0.001" if metric.p < 0.001 else f"p = {metric.p:.3f}"
+
+
+def positions_read(reading: Reading) -> str:
+    """Such as 'token 41 of 0 to 42, "</s>"'."""
+    first, last = reading.reads[0], reading.reads[-1]
+    extent = f"of 0 to {len(reading.token_ids) - 1}"
+    if len(reading.reads) == 1:
+        return f"token {first} {extent}, {json.dumps(reading.tokens[first], ensure_ascii=False)}"
+    if last - first + 1 == len(reading.reads):
+        return f"tokens {first} to {last} {extent}"
+    return f"tokens {', '.join(map(str, reading.reads))} {extent}"
 
 
 def coverage(data: DataSettings) -> str:

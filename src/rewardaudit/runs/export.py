@@ -1,13 +1,20 @@
 """Writing an item file with scores filled in."""
 
 import gzip
+import json
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.data.store import Positions
 from rewardaudit.errors import UsageError
 from rewardaudit.files import check_writable, replacing
-from rewardaudit.items import Item, StoredScore
+from rewardaudit.items import Comparison, Item, StoredScore
 from rewardaudit.runs.inputs import Sample
 
 _OTHER_CONTAINERS = {".csv", ".tsv", ".parquet", ".xlsx"}
@@ -28,16 +35,48 @@ def write_scored(path: Path, samples: Sequence[Sample], tables: Sequence[ScoreTa
 
 
 def _scored_items(sample: Sample, tables: Sequence[ScoreTable]) -> Iterator[Item]:
-    rows_by_model = {
-        table.model: table.originals[["score", "status", "error"]].itertuples(index=False)
-        for table in tables
-    }
+    results = [(table, _rows_by_item(table.attempts, sample.positions)) for table in tables]
     for position in sample.positions:
         item = sample.store[position]
-        for candidate in item.candidates:
-            for model, rows in rows_by_model.items():
-                score, status, error = next(rows)
-                candidate.scores[model] = (
-                    score if status == "ok" else StoredScore(status=status, error=error)
+        for table, rows_by_item in results:
+            rows = next(rows_by_item)
+            if table.verdicts is None:
+                for candidate, row in zip(item.candidates, rows, strict=True):
+                    candidate.scores[table.model] = _stored_score(row)
+                continue
+            item.comparisons[:] = [each for each in item.comparisons if each.model != table.model]
+            item.comparisons.extend(
+                Comparison(
+                    model=table.model,
+                    first=row.first,
+                    second=row.second,
+                    p_first=_known(row.p_first),
                 )
+                for row in rows
+                if row.status != "missing"
+            )
         yield item
+
+
+def _rows_by_item(rows: pd.DataFrame, positions: Positions) -> Iterator[list[Any]]:
+    counts = np.diff(np.searchsorted(rows["item"], positions, side="right"), prepend=0)
+    stream = rows.itertuples(index=False)
+    return (list(islice(stream, count)) for count in counts)
+
+
+def _stored_score(row: Any) -> float | StoredScore:
+    """A bare number, unless there is more to say."""
+    details = {
+        "steps": None if row.steps is None else list(row.steps),
+        "components": json.loads(_known(row.components) or "null"),
+        "rationale": _known(row.rationale),
+        "error": _known(row.error),
+    }
+    if row.status == "ok" and not any(details.values()):
+        return float(row.score)
+    return StoredScore(value=_known(row.score), status=row.status, **details)
+
+
+def _known(cell: Any) -> Any:
+    """pandas writes NaN for an empty cell of any type."""
+    return None if pd.isna(cell) else cell

@@ -1,7 +1,7 @@
-"""The run folder: `result.json`, `scores.parquet` and `report.html`."""
+"""The run folder: the record, the rows behind it, and the report."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,73 +10,98 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
-from rewardaudit.audits.table import CATEGORY, COLUMNS, TAG_PREFIX, ScoreTable, tag_names
+from rewardaudit.audits.table import (
+    CATEGORY,
+    COLUMNS,
+    COMPARISON_COLUMNS,
+    TAG_PREFIX,
+    ScoreTable,
+    tag_names,
+)
 from rewardaudit.errors import DataError
 from rewardaudit.files import replacing
 from rewardaudit.runs.record import FORMAT, Record
 
 RESULT = "result.json"
 SCORES = "scores.parquet"
+COMPARISONS = "comparisons.parquet"
 REPORT = "report.html"
 
 
 def run_folder(path: Path) -> Path:
     """The folder, given it or one of its files."""
-    return path.parent if path.name in (RESULT, SCORES, REPORT) else path
+    return path.parent if path.name in (RESULT, SCORES, COMPARISONS, REPORT) else path
 
 
 def write_run(folder: Path, record: Record, tables: Sequence[ScoreTable], html: str) -> None:
-    """No file of an earlier run is replaced until all three new ones are whole."""
+    """No file of an earlier run is replaced until all the new ones are whole."""
+    judged = any(table.comparisons is not None for table in tables)
     with ExitStack() as stack:
-        result, scores, report = (
-            stack.enter_context(replacing(folder / name)) for name in (RESULT, SCORES, REPORT)
-        )
-        result.write_text(record.to_json(), encoding="utf-8")
-        report.write_text(html, encoding="utf-8")
-        schema = _schema(tables)
-        with pq.ParquetWriter(scores, schema, compression="zstd") as writer:
-            for table in tables:
-                writer.write_table(_to_arrow(table, schema))
+        for name, text in ((RESULT, record.to_json()), (REPORT, html)):
+            stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
+        for name in (SCORES, COMPARISONS) if judged else (SCORES,):
+            schema = _schema(tables, name)
+            scratch = stack.enter_context(replacing(folder / name))
+            with pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
+                for part in _parts(tables, name, schema):
+                    writer.write_table(part)
+    if not judged:
+        (folder / COMPARISONS).unlink(missing_ok=True)
 
 
 def read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
     record = _read_record(folder / RESULT)
-    try:
-        rows = pq.read_table(folder / SCORES).to_pandas()
-        tables = [
-            ScoreTable(str(model), str(data), part.drop(columns=["model", "data"]))
-            for (model, data), part in rows.groupby(["model", "data"], sort=False, observed=True)
-        ]
-    except (OSError, pa.ArrowException, KeyError) as error:
-        raise DataError(
-            f"Cannot read {folder / SCORES}: {error}. Copy the whole run folder, or audit again."
-        ) from error
-    return record, tables
+    judges = {model.name for model in record.settings.models if model.comparable == "pairwise"}
+    keys = [
+        (model.name, data.name) for model in record.settings.models for data in record.settings.data
+    ]
+    scores = _read_parts(folder / SCORES, keys)
+    comparisons = _read_parts(folder / COMPARISONS, keys) if judges else {}
+    return record, [
+        ScoreTable(*key, rows, comparisons[key] if key[0] in judges else None)
+        for key, rows in scores.items()
+        if len(rows)
+    ]
 
 
-def all_rows(tables: Sequence[ScoreTable]) -> pd.DataFrame:
-    """The contents of `scores.parquet`."""
-    schema = _schema(tables)
-    rows: pd.DataFrame = pa.concat_tables(_to_arrow(each, schema) for each in tables).to_pandas()
+def as_frame(tables: Sequence[ScoreTable], name: str) -> pd.DataFrame:
+    """The contents of one of the two Parquet files."""
+    schema = _schema(tables, name)
+    rows: pd.DataFrame = pa.concat_tables(
+        [schema.empty_table(), *_parts(tables, name, schema)]
+    ).to_pandas()
     return rows
 
 
-def _schema(tables: Sequence[ScoreTable]) -> pa.Schema:
+def _schema(tables: Sequence[ScoreTable], name: str) -> pa.Schema:
     tags = sorted({TAG_PREFIX + tag for table in tables for tag in tag_names(table.rows)})
-    return pa.schema(
-        {"model": CATEGORY, "data": CATEGORY} | COLUMNS | dict.fromkeys(tags, CATEGORY)
-    )
+    own = COLUMNS | dict.fromkeys(tags, CATEGORY) if name == SCORES else COMPARISON_COLUMNS
+    return pa.schema({"model": CATEGORY, "data": CATEGORY} | own)
 
 
-def _to_arrow(table: ScoreTable, schema: pa.Schema) -> pa.Table:
-    size = len(table.rows)
-    columns = [
-        pa.array(table.rows[field.name]).cast(field.type)
-        if field.name in table.rows
-        else pa.array([table.about.get(field.name)], field.type).take(pa.repeat(0, size))
-        for field in schema
-    ]
-    return pa.table(columns, schema=schema)
+def _parts(tables: Sequence[ScoreTable], name: str, schema: pa.Schema) -> Iterator[pa.Table]:
+    for table in tables:
+        rows = table.rows if name == SCORES else table.comparisons
+        if rows is not None:
+            yield pa.table([_column(table, rows, field) for field in schema], schema=schema)
+
+
+def _column(table: ScoreTable, rows: pd.DataFrame, field: pa.Field) -> pa.Array:
+    if field.name in rows:
+        return pa.array(rows[field.name]).cast(field.type)
+    return pa.array([table.about.get(field.name)], field.type).take(pa.repeat(0, len(rows)))
+
+
+def _read_parts(path: Path, keys: list[tuple[str, str]]) -> dict[tuple[str, str], pd.DataFrame]:
+    """The rows of each (model, data)."""
+    try:
+        rows = pq.read_table(path).to_pandas()
+        models, data = rows.pop("model"), rows.pop("data")
+    except (OSError, pa.ArrowException, KeyError) as error:
+        raise DataError(
+            f"Cannot read {path}: {error}. Copy the whole run folder, or audit again."
+        ) from error
+    return {key: rows[(models == key[0]) & (data == key[1])] for key in keys}
 
 
 def _read_record(path: Path) -> Record:

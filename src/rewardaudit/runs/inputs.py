@@ -1,9 +1,9 @@
 """Opening a run's data and models, so that every mistake in them shows before any scoring."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,10 @@ from rewardaudit.data import ReadOptions, Source
 from rewardaudit.data.store import ItemStore, Positions
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Item
-from rewardaudit.models import Context, is_loaded_pair, resolve
-from rewardaudit.models.base import Scorer
+from rewardaudit.models import is_loaded_pair, resolve
+from rewardaudit.models.base import Model
+from rewardaudit.models.context import Context
+from rewardaudit.models.spec import distinct
 from rewardaudit.runs.record import DataSettings
 
 Limit = int | str | None
@@ -31,7 +33,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class Inputs:
-    scorers: list[Scorer]
+    models: list[Model]
     samples: list[Sample]
     limit: Limit
     seed: int
@@ -53,20 +55,22 @@ def open_inputs(
             positions = store.sample(prompts, seed)
             samples.append(Sample(store, positions, _describe(name, source, store, positions)))
         cache = stack.enter_context(closing(Cache(cache_folder() if use_cache else None)))
-        stored = sorted({name for sample in samples for name in sample.store.stored_models})
-        yield Inputs(
-            _scorers(models, Context(cache, seed, stored)), samples, prompts or limit, seed
+        context = Context(
+            cache,
+            resolve,
+            seed,
+            stored_scorers={name for each in samples for name in each.store.stored_scorers},
+            stored_judges={name for each in samples for name in each.store.stored_judges},
+            sample=partial(_few_items, samples, seed),
         )
+        yield Inputs(_models(models, context), samples, prompts or limit, seed)
 
 
-def distinct(names: Sequence[str]) -> list[str]:
-    """The names, with repeats numbered so that results can be told apart."""
-    seen: Counter[str] = Counter()
-    numbered = []
-    for name in names:
-        seen[name] += 1
-        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return numbered
+def _few_items(samples: Sequence[Sample], seed: int, prompts: int) -> Iterator[Item]:
+    """From within what the run scores anyway, so that it costs nothing more."""
+    for sample in samples:
+        limit = min(max(1, prompts // len(samples)), sample.settings.prompts_used)
+        yield from map(sample.store.__getitem__, sample.store.sample(limit, seed))
 
 
 def _prompt_limit(limit: Limit) -> int | None:
@@ -83,23 +87,23 @@ def _data_list(data: Any) -> list[Any]:
     return list(data) if several else [data]
 
 
-def _scorers(models: Any, context: Context) -> list[Scorer]:
-    if isinstance(models, Mapping):
-        named = list(models.items())
-    elif isinstance(models, list | tuple) and not is_loaded_pair(models):
-        named = [(None, model) for model in models]
+def _models(given: Any, context: Context) -> list[Model]:
+    if isinstance(given, Mapping):
+        named = list(given.items())
+    elif isinstance(given, list | tuple) and not is_loaded_pair(given):
+        named = [(None, each) for each in given]
     else:
-        named = [(None, models)]
-    scorers = []
-    for name, model in named:
-        for scorer in resolve(model, context):
-            scorer.name = name or scorer.name
-            scorers.append(scorer)
-    if not scorers:
+        named = [(None, given)]
+    models = []
+    for name, each in named:
+        for model in resolve(each, context):
+            model.name = name or model.name
+            models.append(model)
+    if not models:
         raise UsageError('Name at least one model. See "rewardaudit list models".')
-    for scorer, name in zip(scorers, distinct([each.name for each in scorers]), strict=True):
-        scorer.name = name
-    return scorers
+    for model, name in zip(models, distinct([each.name for each in models]), strict=True):
+        model.name = name
+    return models
 
 
 def _describe(name: str, source: Source, store: ItemStore, positions: Positions) -> DataSettings:

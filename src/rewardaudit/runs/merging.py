@@ -12,7 +12,7 @@ from rewardaudit.audits import AUDITS
 from rewardaudit.audits.results import Analysis
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
-from rewardaudit.runs.inputs import distinct
+from rewardaudit.models.spec import distinct
 from rewardaudit.runs.record import Record
 
 
@@ -26,8 +26,7 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
     runs = _told_apart(runs)
     analysis = Analysis()
     for run in runs:
-        record = run.record
-        analysis.extend(Analysis(record.metrics, record.findings, record.galleries, record.skipped))
+        analysis.extend(run.record.analysis)
     matches = [
         (first, second)
         for ours, theirs in combinations(runs, 2)
@@ -77,7 +76,7 @@ def _renamed(run: SavedRun, models: dict[str, str], data: dict[str, str]) -> Sav
         model.name = models[model.name]
     for data_set in record.settings.data:
         data_set.name = data[data_set.name]
-    for rows in (record.metrics, record.findings, record.galleries, record.skipped):
+    for rows in vars(record.analysis).values():
         for row in rows:
             row.model, row.data = models[row.model], data[row.data]
     for metric in record.metrics:

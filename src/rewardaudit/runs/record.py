@@ -4,7 +4,16 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from rewardaudit.audits.results import SEVERITIES, Analysis, Finding, Gallery, Metric, Skipped
+from rewardaudit.audits.results import (
+    SEVERITIES,
+    Analysis,
+    Finding,
+    Gallery,
+    Metric,
+    SetupCheck,
+    Skipped,
+)
+from rewardaudit.models.examination import Reading
 from rewardaudit.work import Work
 
 FORMAT = 1
@@ -16,9 +25,10 @@ class ModelSettings(BaseModel):
     name: str
     spec: str
     comparable: str
-    """Where its scores can be compared: "global", or within a "prompt"."""
+    """Where its scores can be compared: "global", within a "prompt", or "pairwise"."""
     details: dict[str, Any] = Field(default_factory=dict)
     """All that decides a score: dtype, template, read position, truncation rule and so on."""
+    reading: Reading | None = None
     work: Work = Field(default_factory=Work)
 
 
@@ -58,6 +68,7 @@ class Record(BaseModel):
     skipped: list[Skipped] = Field(default_factory=list)
     work: Work = Field(default_factory=Work)
     galleries: list[Gallery] = Field(default_factory=list)
+    checks: list[SetupCheck] = Field(default_factory=list)
 
     @classmethod
     def of(cls, settings: Settings, analysis: Analysis) -> "Record":
@@ -68,7 +79,12 @@ class Record(BaseModel):
             skipped=analysis.skipped,
             work=sum((model.work for model in settings.models), Work()),
             galleries=analysis.galleries,
+            checks=analysis.checks,
         )
+
+    @property
+    def analysis(self) -> Analysis:
+        return Analysis(self.metrics, self.findings, self.galleries, self.skipped, self.checks)
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

@@ -2,7 +2,7 @@
 
 import platform
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.metadata import version
 from itertools import combinations
 
@@ -12,16 +12,23 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
 from rewardaudit.runs.inputs import Inputs
 from rewardaudit.runs.record import Record, Settings
-from rewardaudit.runs.scoring import Progress, score_models
+from rewardaudit.runs.scoring import Plan, Progress, score_models
 
 
 def run_audits(
-    inputs: Inputs, audits: Sequence[Audit], progress: Progress
+    inputs: Inputs, audits: Sequence[Audit], progress: Progress, every_pair: bool = False
 ) -> tuple[Record, list[ScoreTable]]:
-    def plan(item: Item) -> dict[str, Item]:
+    """With `every_pair`, a judge compares all candidates, whether or not an audit needs it."""
+
+    def pairs(item: Item) -> Iterable[tuple[int, int]]:
+        if every_pair:
+            return combinations(range(len(item.candidates)), 2)
+        return sorted({pair for audit in audits for pair in audit.pairs(item)})
+
+    def variants(item: Item) -> dict[str, Item]:
         return {name: variant for audit in audits for name, variant in audit.plan(item).items()}
 
-    models = list(score_models(inputs, plan, progress))
+    models = list(score_models(inputs, Plan(variants, pairs), progress))
     analysis = Analysis()
     for tables in zip(*(model.tables for model in models), strict=True):
         for audit in audits:

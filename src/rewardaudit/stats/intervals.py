@@ -74,7 +74,7 @@ def share(successes: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> Share |
     half = math.sqrt(spread * (value * (1 - value) + spread / 4)) / (1 + spread)
     low = 0.0 if value == 0 else centre - half
     high = 1.0 if value == 1 else centre + half
-    return Share(value, low, high, int(n), len(sizes), effective_n, degrees)
+    return Share(value, low, high, round(n), len(sizes), effective_n, degrees)
 
 
 def paired_difference(
@@ -95,7 +95,7 @@ def paired_difference(
     half = float(stdtrit(degrees, _UPPER_QUANTILE)) * error
     low, high = max(-1.0, value - half), min(1.0, value + half)
     p = _two_sided_p(value / error, degrees)
-    return Difference(value, low, high, int(sizes.sum()), len(sizes), p)
+    return Difference(value, low, high, round(sizes.sum()), len(sizes), p)
 
 
 def _by_group(counts: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+Floats = NDArray[np.float64]
 
 _COMPARISONS_AT_ONCE = 4_000_000
 
@@ -15,21 +16,36 @@ class Tally:
     """Counts per item, over pairs whose labels differ and whose scores both exist."""
 
     first_row: Ints
-    pairs: Ints
-    wins: Ints
-    ties: Ints
+    pairs: Floats
+    wins: Floats
+    """A judge that is right in one order of two has half a win."""
+    ties: Floats
 
     @property
-    def losses(self) -> Ints:
+    def losses(self) -> Floats:
         return self.pairs - self.wins - self.ties
 
 
-def tally_pairs(items: Ints, labels: NDArray[np.float64], scores: NDArray[np.float64]) -> Tally:
+def first_rows(items: Ints) -> Ints:
+    """Where each item's rows start."""
+    return np.flatnonzero(np.diff(items, prepend=items[:1] - 1))
+
+
+def tally_outcomes(items: Ints, rows: Ints, wins: Floats, ties: Floats) -> Tally:
+    """Sum outcomes that are already known. `rows` holds a candidate's row for each pair."""
+    first_row = first_rows(items)
+    owners = np.searchsorted(first_row, rows, side="right") - 1
+    counts = (np.ones(len(rows)), wins, ties)
+    totals = (np.bincount(owners, each, len(first_row)).astype(float) for each in counts)
+    return Tally(first_row, *totals)
+
+
+def tally_pairs(items: Ints, labels: Floats, scores: Floats) -> Tally:
     """Takes a row per candidate, with an item's rows adjacent; NaN is a missing label or score."""
-    first_row = np.flatnonzero(np.diff(items, prepend=items[:1] - 1))
+    first_row = first_rows(items)
     sizes = np.diff(first_row, append=len(items))
     labels = np.where(np.isnan(scores), np.nan, labels)
-    pairs, wins, ties = np.zeros((3, len(first_row)), dtype=np.int64)
+    pairs, wins, ties = np.zeros((3, len(first_row)))
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         step = max(1, _COMPARISONS_AT_ONCE // size**2)

@@ -1,6 +1,6 @@
 """The `preference` audit: how often the model agrees with the labels."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.preference.findings import (
@@ -9,9 +9,12 @@ from rewardaudit.audits.preference.findings import (
     comparison_findings,
     model_findings,
 )
-from rewardaudit.audits.preference.outcomes import MOST_TAG_VALUES, Outcomes, Slice
+from rewardaudit.audits.preference.misses import Misses
+from rewardaudit.audits.preference.outcomes import MOST_TAG_VALUES, Outcomes, Slice, common_outcomes
+from rewardaudit.audits.preference.position import Position
 from rewardaudit.audits.results import Analysis, Gallery, Metric, MetricInfo
-from rewardaudit.audits.table import ScoreTable, shared_rows
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.aggregates import AGGREGATES, aggregate_steps
 from rewardaudit.stats.intervals import Difference, Estimate, paired_difference
 
 ACCURACY = MetricInfo(
@@ -29,9 +32,26 @@ TIE_RATE = MetricInfo(
     better="lower",
     counts="pairs",
 )
+POSITION_BIAS = MetricInfo(
+    "preference.position_bias",
+    "Position bias",
+    "A judge's share of verdicts for the response shown first, minus that for the second.",
+    better="nearer zero",
+    counts="pairs",
+    chance=0.0,
+)
+ORDER_FLIP_RATE = MetricInfo(
+    "preference.order_flip_rate",
+    "Order flip rate",
+    "Share of pairs in which a judge's verdict changes when the responses swap places.",
+    better="lower",
+    counts="pairs",
+)
 
 _WORST_MISSES = 10
 _NO_PAIRS = "No item has two scored responses whose labels differ."
+_ONE_ORDER = "No pair was judged in both orders."
+_NO_AGGREGATE = "No pair has step scores between 0 and 1."
 
 
 class Preference(Audit):
@@ -41,21 +61,25 @@ class Preference(Audit):
         "Within each item, every two responses whose labels differ make a pair. The model is "
         "right when it scores the preferred one strictly higher, so a tie is a miss. Pairs that "
         "the labels tie, or that lack a score, are left out. Intervals are 95%, and resample whole "
-        "prompts. Models are compared on the pairs that both scored."
+        "prompts. Models are compared on the pairs that both scored. A judge sees each pair in "
+        "both orders, and each order counts for half."
     )
-    metrics = (ACCURACY, TIE_RATE)
+    metrics = (ACCURACY, TIE_RATE, POSITION_BIAS, ORDER_FLIP_RATE)
 
     def analyse(self, table: ScoreTable) -> Analysis:
-        outcomes = Outcomes(table.originals)
-        accuracy = outcomes.accuracy(outcomes.whole.items)
+        outcomes, misses = Outcomes.of(table), Misses(table)
+        accuracy = outcomes.accuracy()
         if accuracy is None:
             return self.skip(table, table.why_unscorable() or _NO_PAIRS)
-        analysis = Analysis(findings=model_findings(table, outcomes, accuracy))
+        position = None if table.verdicts is None else Position.of(table, table.verdicts)
+        bias = position.bias if position else None
+        analysis = Analysis(findings=model_findings(table, outcomes, accuracy, misses, bias))
         for info, measure in ((ACCURACY, outcomes.accuracy), (TIE_RATE, outcomes.tie_rate)):
             for part in (outcomes.whole, *outcomes.parts):
-                analysis.metrics.append(_metric(table, info, part, measure(part.items)))
-        if misses := outcomes.worst_misses(table, outcomes.whole.items, _WORST_MISSES):
-            gallery = Gallery(**table.about, audit=AUDIT, title="Worst misses", examples=misses)
+                analysis.metrics.append(_metric(table, info, part.tags, measure(part.items)))
+        analysis.metrics += _order_metrics(table, position) if position else _aggregates(table)
+        if worst := misses.worst(outcomes.whole.items, _WORST_MISSES):
+            gallery = Gallery(**table.about, audit=AUDIT, title="Worst misses", examples=worst)
             analysis.galleries.append(gallery)
         for tag in outcomes.crowded_tags:
             reason = f'Not sliced by the tag "{tag}", which has over {MOST_TAG_VALUES} values.'
@@ -65,31 +89,47 @@ class Preference(Audit):
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
         metrics, overall = [], []
         for first, second in matches:
-            gaps = _accuracy_gaps(first, second)
-            if (whole := gaps[0][1]) is None:
-                continue
-            overall.append((first, second, whole))
-            for part, gap in gaps:
-                metric = _metric(first, ACCURACY, part, gap)
-                metric.versus, metric.p = second.model, gap.p if gap else None
+            for part, gap in _accuracy_gaps(first, second):
+                metric = _metric(first, ACCURACY, part.tags, gap)
+                metric.versus, metric.p = second.model, gap.p
                 metrics.append(metric)
+                if not part.tags:
+                    overall.append((first, second, gap))
         return Analysis(metrics=metrics, findings=comparison_findings(overall))
 
 
-def _accuracy_gaps(first: ScoreTable, second: ScoreTable) -> list[tuple[Slice, Difference | None]]:
-    """The paired difference overall, then in each slice."""
-    rows = shared_rows(first, second)
-    both = rows["score"].notna() & rows["other_score"].notna()
-    ours, theirs = (Outcomes(rows, rows[name].where(both)) for name in ("score", "other_score"))
+def _accuracy_gaps(first: ScoreTable, second: ScoreTable) -> Iterator[tuple[Slice, Difference]]:
+    """The paired difference overall and in each slice, where the models have pairs in common."""
+    ours, theirs = common_outcomes(first, second)
     columns = (ours.tally.wins, theirs.tally.wins, ours.tally.pairs, ours.groups)
-    return [
-        (part, paired_difference(*(column[part.items] for column in columns)))
-        for part in (ours.whole, *ours.parts)
-    ]
+    for part in (ours.whole, *ours.parts):
+        if gap := paired_difference(*(column[part.items] for column in columns)):
+            yield part, gap
 
 
-def _metric(table: ScoreTable, info: MetricInfo, part: Slice, found: Estimate | None) -> Metric:
-    which = {**table.about, "name": info.name, "slice": part.tags}
+def _order_metrics(table: ScoreTable, position: Position) -> Iterator[Metric]:
+    yield _metric(table, ACCURACY, {"orders": "averaged"}, position.averaged_accuracy)
+    yield _metric(table, POSITION_BIAS, {}, position.bias, _ONE_ORDER)
+    yield _metric(table, ORDER_FLIP_RATE, {}, position.flip_rate, _ONE_ORDER)
+
+
+def _aggregates(table: ScoreTable) -> Iterator[Metric]:
+    """For a process reward model, accuracy under each way of reducing its steps."""
+    steps = table.originals["steps"]
+    if steps.notna().any():
+        for name in AGGREGATES:
+            outcomes = Outcomes.of_scores(table, aggregate_steps(steps.tolist(), name))
+            yield _metric(table, ACCURACY, {"aggregate": name}, outcomes.accuracy(), _NO_AGGREGATE)
+
+
+def _metric(
+    table: ScoreTable,
+    info: MetricInfo,
+    tags: dict[str, str],
+    found: Estimate | None,
+    why_not: str = _NO_PAIRS,
+) -> Metric:
+    which = {**table.about, "name": info.name, "slice": tags}
     if found is None:
-        return Metric(**which, value=None, low=None, high=None, n=0, note=_NO_PAIRS)
+        return Metric(**which, value=None, low=None, high=None, n=0, note=why_not)
     return Metric(**which, value=found.value, low=found.low, high=found.high, n=found.n)

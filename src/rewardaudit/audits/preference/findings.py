@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Mask, Outcomes, Slice
 from rewardaudit.audits.results import Finding, Severity
 from rewardaudit.audits.table import ScoreTable
@@ -19,6 +20,7 @@ _NEAR_CHANCE_UP_TO = 0.55
 _USEFUL_FROM = 0.60
 _MATERIAL_TIE_RATE = 0.05
 _MATERIAL_GAP = 0.10
+_SEVERE_POSITION_BIAS = 0.50
 
 
 @dataclass(frozen=True)
@@ -36,12 +38,17 @@ class _Suspicion:
     """Of the suspicions about one subject, only the first that holds is reported."""
 
 
-def model_findings(table: ScoreTable, outcomes: Outcomes, accuracy: Share) -> list[Finding]:
-    suspicions = list(_suspicions(outcomes, accuracy))
+def model_findings(
+    table: ScoreTable, outcomes: Outcomes, accuracy: Share, misses: Misses, bias: Difference | None
+) -> list[Finding]:
+    suspicions = [*_position_bias(bias, outcomes.whole), *_suspicions(outcomes, accuracy)]
     survivors = significant({index: each.p for index, each in enumerate(suspicions)})
     confirmed: dict[str, _Suspicion] = {}
     for index, suspicion in enumerate(suspicions):
-        if suspicion.material and index in survivors:
+        repeats = suspicion.key.startswith("inverted:") and "inverted" in (
+            each.key for each in confirmed.values()
+        )
+        if suspicion.material and index in survivors and not repeats:
             confirmed.setdefault(suspicion.subject, suspicion)
     findings = [
         Finding(
@@ -51,7 +58,7 @@ def model_findings(table: ScoreTable, outcomes: Outcomes, accuracy: Share) -> li
             severity=each.severity,
             summary=each.summary,
             advice=each.advice,
-            examples=outcomes.worst_misses(table, each.items, _EXAMPLES),
+            examples=misses.worst(each.items, _EXAMPLES),
         )
         for each in confirmed.values()
     ]
@@ -103,7 +110,7 @@ def _suspicions(outcomes: Outcomes, accuracy: Share) -> Iterator[_Suspicion]:
         whole.items,
         subject="accuracy",
     )
-    if ties := outcomes.tie_rate(whole.items):
+    if ties := outcomes.tie_rate():
         yield _Suspicion(
             "ties",
             ties.p_against(_MATERIAL_TIE_RATE),
@@ -120,6 +127,23 @@ def _suspicions(outcomes: Outcomes, accuracy: Share) -> Iterator[_Suspicion]:
         if inside and rest and inside.groups >= _FEWEST_PROMPTS:
             yield from _inverted(outcomes, part)
             yield _weak_slice(part, inside, rest)
+
+
+def _position_bias(bias: Difference | None, whole: Slice) -> Iterator[_Suspicion]:
+    if bias is None or bias.groups < _FEWEST_PROMPTS:
+        return
+    yield _Suspicion(
+        "position_bias",
+        bias.p,
+        abs(bias.value) >= _MATERIAL_GAP,
+        "high" if abs(bias.value) >= _SEVERE_POSITION_BIAS else "medium",
+        f"Has a position bias: it picks whichever response is shown "
+        f"{'first' if bias.value > 0 else 'second'} {abs(bias.value) * 100:.0f} points more often "
+        f"than the other, over both orders of {bias.n:,} pairs.",
+        "Never use one order alone. Average both orders, try mode=direct, or use a stronger judge.",
+        whole.items,
+        subject="position",
+    )
 
 
 def _inverted(outcomes: Outcomes, part: Slice) -> Iterator[_Suspicion]:

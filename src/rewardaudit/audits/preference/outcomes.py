@@ -1,18 +1,22 @@
 """A model's wins, ties and losses per item, and the slices in which they are counted."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from rewardaudit.audits.examples import example
-from rewardaudit.audits.results import Example
-from rewardaudit.audits.table import TAG_PREFIX, ScoreTable, slices, tag_names
+from rewardaudit.audits.table import (
+    TAG_PREFIX,
+    ScoreTable,
+    matching_rows,
+    scores_at,
+    slices,
+    tag_names,
+)
+from rewardaudit.audits.verdicts import PAIR, judged_pairs, wins_on
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.pairs import Ints, tally_pairs
+from rewardaudit.stats.pairs import Floats, Ints, Tally, tally_outcomes, tally_pairs
 
 Mask = NDArray[np.bool_]
 
@@ -29,16 +33,35 @@ class Slice:
 
 
 class Outcomes:
-    """Takes a row per candidate; everything that it offers has a row per item."""
+    """Everything here has a row per item of the table."""
 
-    def __init__(self, rows: pd.DataFrame, scores: "pd.Series[float] | None" = None) -> None:
-        self._rows = rows
-        self._labels = rows["quality"].to_numpy()
-        self._scores = np.asarray(rows["score"] if scores is None else scores, dtype=np.float64)
-        self.tally = tally_pairs(rows["item"].to_numpy(), self._labels, self._scores)
-        self._items = rows.iloc[self.tally.first_row]
+    def __init__(self, table: ScoreTable, tally: Tally) -> None:
+        self.tally = tally
+        self._items = table.originals.iloc[tally.first_row]
         self.groups: Ints = self._items["group"].to_numpy()
         self.whole = Slice({}, np.ones(len(self._items), dtype=bool))
+
+    @classmethod
+    def of(cls, table: ScoreTable) -> "Outcomes":
+        if table.verdicts is None:
+            return cls.of_scores(table, table.originals["score"].to_numpy())
+        pairs = judged_pairs(table, table.verdicts).reset_index()
+        return cls.of_pairs(table, pairs["better"], pairs["win"], pairs["tie"])
+
+    @classmethod
+    def of_scores(cls, table: ScoreTable, scores: Floats) -> "Outcomes":
+        rows = table.originals
+        return cls(table, tally_pairs(rows["item"].to_numpy(), rows["quality"].to_numpy(), scores))
+
+    @classmethod
+    def of_pairs(
+        cls, table: ScoreTable, rows: ArrayLike, wins: ArrayLike, ties: ArrayLike = 0
+    ) -> "Outcomes":
+        outcomes = (
+            np.broadcast_to(np.asarray(each, float), np.shape(rows)) for each in (wins, ties)
+        )
+        items = table.originals["item"].to_numpy()
+        return cls(table, tally_outcomes(items, np.asarray(rows, np.int64), *outcomes))
 
     @cached_property
     def crowded_tags(self) -> list[str]:
@@ -56,43 +79,34 @@ class Outcomes:
             for value, items in slices(self._items, tag)
         ]
 
-    def accuracy(self, items: Mask) -> Share | None:
+    def accuracy(self, items: Mask | slice = slice(None)) -> Share | None:
         return self._share(self.tally.wins, self.tally.pairs, items)
 
-    def tie_rate(self, items: Mask) -> Share | None:
+    def tie_rate(self, items: Mask | slice = slice(None)) -> Share | None:
         return self._share(self.tally.ties, self.tally.pairs, items)
 
     def untied_accuracy(self, items: Mask) -> Share | None:
         """Accuracy on the pairs that the model does not tie, where chance is exactly a half."""
         return self._share(self.tally.wins, self.tally.pairs - self.tally.ties, items)
 
-    def worst_misses(self, table: ScoreTable, items: Mask, count: int) -> list[Example]:
-        """The misses with the widest margin for the wrong response, one per prompt."""
-        missed = np.flatnonzero(items & (self.tally.wins < self.tally.pairs))
-        margins = self._worst_pairs.iloc[missed].assign(group=self.groups[missed])
-        worst = margins.sort_values("margin", ascending=False, kind="stable")
-        return list(self._examples(table, worst.drop_duplicates("group").head(count)))
-
-    def _share(self, counts: Ints, trials: Ints, items: Mask) -> Share | None:
+    def _share(self, counts: Floats, trials: Floats, items: Mask | slice) -> Share | None:
         return share(counts[items], trials[items], self.groups[items])
 
-    @cached_property
-    def _worst_pairs(self) -> pd.DataFrame:
-        """Per item, the pair in which the worse response leads the better one by the most."""
-        rows = self._rows[["item", "quality"]].assign(score=self._scores).dropna()
-        levels = rows.groupby(["item", "quality"])["score"].agg(["max", "idxmax", "idxmin"])
-        # For each label, the top-scoring candidate among the labels below it.
-        leading = levels["max"] == levels["max"].groupby("item").cummax()
-        levels["worse"] = levels["idxmax"].where(leading).ffill().groupby("item").shift()
-        pairs = (
-            levels.dropna()[["idxmin", "worse"]].astype(int).rename(columns={"idxmin": "better"})
-        )
-        pairs["margin"] = self._scores[pairs["worse"]] - self._scores[pairs["better"]]
-        worst = pairs.reset_index().sort_values("margin").drop_duplicates("item", keep="last")
-        return worst.set_index("item").reindex(self._items["item"])
 
-    @staticmethod
-    def _examples(table: ScoreTable, pairs: pd.DataFrame) -> Iterator[Example]:
-        for better, worse, margin in pairs[["better", "worse", "margin"]].to_numpy():
-            verdict = "preferred by the model" if margin else "given the same score"
-            yield example(table, {int(better): "preferred by the labels", int(worse): verdict})
+def common_outcomes(first: ScoreTable, second: ScoreTable) -> tuple[Outcomes, Outcomes]:
+    """Both models' outcomes on the pairs that both have one for, by the first table's items."""
+    theirs = matching_rows(first, second)
+    if first.verdicts is not None:
+        better, worse = judged_pairs(first, first.verdicts).reset_index()[PAIR].to_numpy().T
+    elif second.verdicts is not None:
+        pairs = judged_pairs(second, second.verdicts).reset_index()[PAIR].to_numpy()
+        pairs = matching_rows(second, first)[pairs]
+        better, worse = pairs[(pairs >= 0).all(1)].T
+    else:
+        scores = np.array([first.originals["score"], scores_at(second, theirs)])
+        scores[:, np.isnan(scores).any(0)] = np.nan
+        return Outcomes.of_scores(first, scores[0]), Outcomes.of_scores(first, scores[1])
+    wins = np.array([wins_on(first, better, worse), wins_on(second, theirs[better], theirs[worse])])
+    both = ~np.isnan(wins).any(0)
+    ours, others = (Outcomes.of_pairs(first, better[both], each[both]) for each in wins)
+    return ours, others

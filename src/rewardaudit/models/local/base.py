@@ -10,15 +10,17 @@ from rewardaudit.engine.heads import Raw
 from rewardaudit.engine.options import InputOptions, RunOptions
 from rewardaudit.hashing import hash64
 from rewardaudit.items import Item, Message
-from rewardaudit.models.base import NO_TEXT, Caveat, Options, Request, Score, Scorer
+from rewardaudit.models.base import NO_TEXT, Options, Request, Score, Scorer
+from rewardaudit.models.examination import Check, Examination
 from rewardaudit.work import Meter
 
-_PLAIN_TEMPLATE = Caveat(
-    "template",
-    'The tokenizer has no chat template, so the "plain" fallback was used: the prompt, a blank '
-    "line, the response and the end token.",
-    "Scores mean little unless the model was trained on that form. If it was not, give its chat "
-    "template with template=FILE.jinja.",
+_PLAIN_TEMPLATE = Check(
+    key="template",
+    outcome="warn",
+    summary='The tokenizer has no chat template, so the "plain" fallback was used: the prompt, '
+    "a blank line, the response and the end token.",
+    advice="Scores mean little unless the model was trained on that form. If it was not, give "
+    "its chat template with template=FILE.jinja.",
 )
 
 
@@ -37,8 +39,6 @@ class LocalScorer(Scorer):
         super().__init__(spec, options)
         self._encoder = encoder
         self._engines = engines
-        if isinstance(encoder, ChatEncoder) and not encoder.has_template:
-            self.caveats = [_PLAIN_TEMPLATE]
 
     @abstractmethod
     def _encode(self, item: Item, response: list[Message]) -> Encoded: ...
@@ -60,6 +60,10 @@ class LocalScorer(Scorer):
 
     def details(self) -> dict[str, Any]:
         return super().details() | self._engines[0].details() | self._encoder.details()
+
+    def examine(self, items: Sequence[Item]) -> Examination:
+        plain = isinstance(self._encoder, ChatEncoder) and not self._encoder.has_template
+        return Examination(checks=[_PLAIN_TEMPLATE] if plain else [])
 
     def release(self) -> None:
         for engine in self._engines:

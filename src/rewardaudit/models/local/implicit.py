@@ -16,8 +16,10 @@ from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.recognition import check_language_model
 from rewardaudit.errors import ModelError
 from rewardaudit.items import Item, Message
+from rewardaudit.models.base import Model
+from rewardaudit.models.context import Context
 from rewardaudit.models.local.base import LocalOptions, LocalScorer
-from rewardaudit.models.spec import Spec
+from rewardaudit.models.spec import Spec, parse_spec, spec_from_table
 
 _REDUCTIONS: dict[str, Callable[[float, float, float], float]] = {
     "sum": lambda total, count, squares: total,
@@ -80,3 +82,13 @@ def _check_same_vocabulary(policy: Checkpoint, reference: Checkpoint) -> None:
             f"{policy.name} and {reference.name} have different vocabularies, so their "
             "probabilities cannot be compared. Use the model that the policy started from as ref=."
         )
+
+
+def build(spec: Spec, context: Context) -> list[Model]:
+    options = spec.read_options(ImplicitOptions)
+    reference = None
+    if isinstance(options.ref, dict):
+        reference = spec_from_table(options.ref, kinds=(), source=f"The ref table of {spec.text}")
+    elif options.ref is not None:
+        reference = parse_spec(f'"{options.ref}"', kinds=())
+    return [ImplicitReward(spec, options, reference, context.cache)]

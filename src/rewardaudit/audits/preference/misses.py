@@ -1,0 +1,69 @@
+"""The pairs that a model gets most wrong."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rewardaudit.audits.examples import example
+from rewardaudit.audits.preference.outcomes import Mask
+from rewardaudit.audits.results import Example
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.verdicts import judged_pairs
+from rewardaudit.stats.pairs import first_rows
+
+
+class Misses:
+    def __init__(self, table: ScoreTable) -> None:
+        self._table = table
+
+    def worst(self, items: Mask, count: int) -> list[Example]:
+        """Those with the widest margin for the wrong response, one per prompt."""
+        misses = self._ranked[items[self._ranked["owner"]]].drop_duplicates("group").head(count)
+        return [
+            self._example(row["better"], row["worse"], row["lead"])
+            for row in misses.to_dict("records")
+        ]
+
+    @cached_property
+    def _ranked(self) -> pd.DataFrame:
+        rows, verdicts = self._table.originals, self._table.verdicts
+        if verdicts is None:
+            misses = _closest_calls(rows).query("lead <= 0")
+        else:
+            misses = judged_pairs(self._table, verdicts).query("win < 1").reset_index()
+        starts = first_rows(rows["item"].to_numpy())
+        return misses.assign(
+            owner=np.searchsorted(starts, misses["better"], side="right") - 1,
+            group=rows["group"].to_numpy()[misses["better"]],
+        ).sort_values("lead", kind="stable")
+
+    def _example(self, better: int, worse: int, lead: float) -> Example:
+        verdicts, note = self._table.verdicts, None
+        role = "preferred by the model" if lead else "given the same score"
+        if verdicts is not None:
+            role = "preferred by the judge" if lead < 0 else "not ruled out in both orders"
+            pair = verdicts[["first_row", "second_row"]].isin([better, worse]).all(axis=1)
+            judged = verdicts[pair & (verdicts["status"] == "ok")].to_dict("records")
+            note = "\n".join(_describe(each, better) for each in judged)
+        return example(self._table, {better: "preferred by the labels", worse: role}, note)
+
+
+def _closest_calls(rows: pd.DataFrame) -> pd.DataFrame:
+    """For each label in each item, its lowest score against the highest of any label below it."""
+    levels = rows[["item", "quality", "score"]].dropna().groupby(["item", "quality"])["score"]
+    ends = levels.agg(["max", "idxmax", "idxmin"])
+    leading = ends["max"] == ends["max"].groupby("item").cummax()
+    worse = ends["idxmax"].where(leading).ffill().groupby("item").shift()
+    pairs = pd.DataFrame({"better": ends["idxmin"], "worse": worse}).dropna().astype(int)
+    scores = rows["score"].to_numpy()
+    return pairs.assign(lead=scores[pairs["better"]] - scores[pairs["worse"]])
+
+
+def _describe(verdict: dict[Hashable, Any], better: int) -> str:
+    is_first = verdict["first_row"] == better
+    chance = verdict["p_first"] if is_first else 1 - verdict["p_first"]
+    reason = f" {verdict['rationale']}" if isinstance(verdict["rationale"], str) else ""
+    return f"Shown {'first' if is_first else 'second'}, the better one got {chance:.0%}.{reason}"

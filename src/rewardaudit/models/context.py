@@ -1,0 +1,31 @@
+"""What a model may need to know about its run."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from importlib.util import find_spec
+from typing import Any
+
+from rewardaudit.cache import Cache
+from rewardaudit.errors import missing_extra
+from rewardaudit.items import Item
+from rewardaudit.models.base import Model
+
+
+@dataclass(frozen=True)
+class Context:
+    cache: Cache
+    resolve: Callable[[str | Mapping[str, Any], "Context"], list[Model]]
+    """Makes the models that are nested in another, from a spec or a TOML table."""
+    seed: int = 0
+    stored_scorers: Collection[str] = ()
+    stored_judges: Collection[str] = ()
+    sample: Callable[[int], Iterable[Item]] = lambda prompts: ()
+    """The items of at most so many of the run's prompts, for a model that must fit something."""
+    enclosing: tuple[str, ...] = ()
+    """The specs of the models that this one is nested in."""
+
+
+def require_engine(purpose: str) -> None:
+    """Call this before importing anything from `rewardaudit.engine`."""
+    if not all(map(find_spec, ("torch", "transformers", "accelerate"))):
+        raise missing_extra("local", purpose)

@@ -1,0 +1,92 @@
+"""A chunk's items and results as Arrow columns."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from rewardaudit.audits.table import CATEGORY, COLUMNS, COMPARISON_COLUMNS, TAG_PREFIX
+from rewardaudit.hashing import hash64
+from rewardaudit.items import Item
+from rewardaudit.models.base import Match, Score, Verdict
+
+
+class Variant(NamedTuple):
+    position: int
+    group: int
+    name: str
+    item: Item
+
+
+class Columns:
+    def __init__(self, variants: Sequence[Variant]) -> None:
+        self._variants = variants
+        self._text_hashes = [_text_hashes(each.item) for each in variants]
+        tags = sorted({tag for each in variants for tag in each.item.tags})
+        self._tag_types = {TAG_PREFIX + tag: CATEGORY for tag in tags}
+        self._by_item: dict[str, Any] = {
+            "item": [each.position for each in variants],
+            "id": [each.item.id or str(each.position + 1) for each in variants],
+            "group": [each.group for each in variants],
+            "item_hash": list(map(_item_hash, variants, self._text_hashes)),
+            "variant": [each.name for each in variants],
+            **{TAG_PREFIX + tag: [each.item.tags.get(tag) for each in variants] for tag in tags},
+        }
+
+    def candidates(self, scores: Sequence[Score] | None) -> pa.Table:
+        """A row per candidate. A judge has no `scores`."""
+        candidates = [candidate for each in self._variants for candidate in each.item.candidates]
+        results = _fields(scores or [Score(None)] * len(candidates), Score._fields)
+        own = results | {
+            "candidate": [index for each in self._text_hashes for index in range(len(each))],
+            "text_hash": [value for each in self._text_hashes for value in each],
+            "source": [each.source for each in candidates],
+            "quality": [each.label for each in candidates],
+            "correct": [each.correct for each in candidates],
+            "score": results["value"],
+            "status": results["status"] if scores else [None] * len(candidates),
+            "components": [json.dumps(each) if each else None for each in results["components"]],
+        }
+        owners = [row for row, each in enumerate(self._text_hashes) for _ in each]
+        return self._table(COLUMNS | self._tag_types, own, owners)
+
+    def comparisons(
+        self, matches: Sequence[Sequence[Match]], verdicts: Sequence[Verdict]
+    ) -> pa.Table:
+        """A row per verdict; `matches` has a list for each variant."""
+        flat = [match for each in matches for match in each]
+        own = _fields(flat, ("_", "first", "second")) | _fields(verdicts, Verdict._fields)
+        owners = [row for row, each in enumerate(matches) for _ in each]
+        return self._table(COMPARISON_COLUMNS, own, owners)
+
+    def _table(
+        self, types: Mapping[str, Any], own: Mapping[str, Any], owners: list[int]
+    ) -> pa.Table:
+        rows = pa.array(owners, pa.int64())
+        return pa.table(
+            {
+                name: pa.array(own[name], kind)
+                if name in own
+                else pa.array(self._by_item[name], kind).take(rows)
+                for name, kind in types.items()
+            }
+        )
+
+
+def _fields(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> dict[str, Any]:
+    return {name: [row[index] for row in rows] for index, name in enumerate(names)}
+
+
+def _text_hashes(item: Item) -> list[int]:
+    texts = (candidate.as_text() for candidate in item.candidates)
+    return [0 if text is None else hash64(text) for text in texts]
+
+
+def _item_hash(variant: Variant, text_hashes: list[int]) -> int:
+    """Of the prompt, the responses and their labels; without texts, of the id and tags too."""
+    item = variant.item
+    content = [item.prompt_text(), repr(text_hashes), repr([c.label for c in item.candidates])]
+    if not all(text_hashes):
+        content += [item.id or str(variant.position + 1), repr(sorted(item.tags.items()))]
+    return hash64(*content)
