@@ -1,0 +1,269 @@
+"""JSON over HTTP, with bounded concurrency and retries."""
+
+import json
+import random
+import re
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
+from contextvars import ContextVar
+from email.utils import parsedate_to_datetime
+from itertools import islice
+from typing import Any, TypeVar
+
+import httpx2
+from pydantic import BaseModel, Field
+
+from rewardaudit.errors import ScoringError
+from rewardaudit.llm.credentials import checked_url, read_key, without_key
+
+Job = TypeVar("Job")
+Result = TypeVar("Result")
+
+FIRST_WAIT_SECONDS = 0.5
+_LONGEST_WAIT_SECONDS = 30.0
+_LONGEST_REQUESTED_WAIT_SECONDS = 600.0
+_LONGEST_MESSAGE = 400
+
+_RESUME = "Scores so far are cached, so the same command will go on from here."
+_TOO_LONG = re.compile(
+    r"context[ _](length|size|window)|maximum (model|allowed) length|too (long|large)"
+    r"|less than \d+ (tokens|characters)",
+    re.IGNORECASE,
+)
+
+# In a worker of `Client.each`: set once the other jobs are being wound up.
+_stopping: ContextVar[threading.Event] = ContextVar("stopping")
+
+
+class HttpOptions(BaseModel):
+    """How to reach a server. None of these can change a score."""
+
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    timeout: float = Field(default=300, gt=0, le=86_400)
+    """Seconds to wait for each reply."""
+    retries: int = Field(default=6, ge=0, le=100)
+    api_key_env: str | None = None
+    """The name of the environment variable that holds the API key."""
+
+
+class Rejected(Exception):  # noqa: N818
+    """A refusal that retrying cannot mend. The caller knows if it ends one input or the run."""
+
+    def __init__(self, status: int, message: str, code: str | None = None) -> None:
+        super().__init__(status, message, code)
+        self.status = status
+        self.message = message
+        self.code = code
+
+    def __str__(self) -> str:
+        return f"HTTP {self.status}: {self.message}"
+
+    @property
+    def too_long(self) -> bool:
+        """Whether the request held more than the server or its model takes."""
+        return self.status == 413 or bool(_TOO_LONG.search(f"{self.code} {self.message}"))
+
+
+class _PassingError(Exception):
+    """A failure that another try may mend."""
+
+    def __init__(self, problem: str, requested_wait: float = 0.0) -> None:
+        super().__init__(problem)
+        self.requested_wait = requested_wait
+
+
+class _AbandonedError(Exception):
+    """This job gave up because another one failed, or the user interrupted."""
+
+
+class Client:
+    """One server. Connections open on first use, and again after `close`."""
+
+    def __init__(self, url: str, options: HttpOptions, default_key_env: str | None = None) -> None:
+        self.url = checked_url(url)
+        self._options = options
+        self._key = read_key(options.api_key_env, default_key_env)
+        self._key_env = options.api_key_env or default_key_env
+        self._connections: httpx2.Client | None = None
+        self._opening = threading.Lock()
+
+    def get(self, path: str) -> Any:
+        return self._request("GET", path, None)
+
+    def post(self, path: str, body: Any) -> Any:
+        return self._request("POST", path, json.dumps(body))
+
+    def close(self) -> None:
+        if self._connections is not None:
+            self._connections.close()
+            self._connections = None
+
+    def each(
+        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+    ) -> Iterator[tuple[Job, Result]]:
+        """Run the jobs in threads, and yield each with its result as it finishes.
+
+        After an error or Ctrl-C, the requests in flight have been paid for: their results are
+        yielded first, and then the error is raised. A second Ctrl-C does not wait for them.
+        """
+        stopping = threading.Event()
+        errors: list[BaseException] = []
+
+        def run(job: Job) -> Result:
+            _stopping.set(stopping)
+            try:
+                if stopping.is_set():
+                    raise _AbandonedError
+                return function(job)
+            except BaseException as error:
+                errors.append(error)
+                stopping.set()
+                raise
+
+        pool = ThreadPoolExecutor(self._options.concurrency)
+        waiting = iter(jobs)
+        running: dict[Future[Result], Job] = {}
+        try:
+            try:
+                # Twice the threads, so that they have work while the caller stores a result.
+                while not stopping.is_set():
+                    room = 2 * self._options.concurrency - len(running)
+                    for job in islice(waiting, room):
+                        running[pool.submit(run, job)] = job
+                    if not running:
+                        break
+                    yield from _next_finished(running)
+            except (KeyboardInterrupt, Exception) as error:
+                errors.insert(0, error)
+                stopping.set()
+            while running:
+                yield from _next_finished(running)
+        finally:
+            stopping.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+        if errors:
+            raise errors[0]
+
+    def _request(self, method: str, path: str, body: str | None) -> Any:
+        address = self.url + path
+        stopping = _stopping.get(threading.Event())
+        tries = 0
+        while True:
+            try:
+                return self._try(method, address, body)
+            except _PassingError as error:
+                tries += 1
+                if (
+                    tries > self._options.retries
+                    or error.requested_wait > _LONGEST_REQUESTED_WAIT_SECONDS
+                ):
+                    raise ScoringError(
+                        f"{address} failed {'once' if tries == 1 else f'{tries} times'}: {error}. "
+                        "Check that the server is up; if it is overloaded, lower concurrency= or "
+                        f"raise retries= or timeout=. {_RESUME}"
+                    ) from None
+                if stopping.wait(max(error.requested_wait, _back_off(tries))):
+                    raise _AbandonedError from None
+
+    def _try(self, method: str, address: str, body: str | None) -> Any:
+        try:
+            response = self._open().request(method, address, content=body)
+        except httpx2.TimeoutException:
+            raise _PassingError(f"no reply within {self._options.timeout:g} seconds") from None
+        except httpx2.RequestError as error:
+            raise _PassingError(self._quote(f"{type(error).__name__}: {error}")) from None
+        if not response.is_success:
+            raise self._failure(address, response)
+        try:
+            return without_key(response.json(), self._key)
+        except ValueError:
+            raise _PassingError(f'the reply is not JSON: "{self._quote(response.text)}"') from None
+
+    def _failure(self, address: str, response: httpx2.Response) -> Exception:
+        status = response.status_code
+        message, code = _explanation(response)
+        refusal = Rejected(status, self._quote(message), code and self._quote(code))
+        if response.is_redirect:
+            place = self._quote(response.headers.get("location", "another address"))
+            return ScoringError(
+                f"{address} redirects to {place}. Redirects are not followed, as they could take "
+                "your data or key elsewhere: give the final address in the spec."
+            )
+        if status in (401, 403):
+            # What comes with a 401 often quotes a part of the key.
+            reason = "HTTP 401" if status == 401 else str(refusal)
+            remedy = (
+                f"Check the key in {self._key_env}"
+                if self._key
+                else "No key was sent: put it in an environment variable and add api_key_env=NAME"
+            )
+            return ScoringError(f"{address} refused access ({reason}). {remedy}. {_RESUME}")
+        if code == "insufficient_quota":
+            return ScoringError(f"{address} says that your quota is spent. Top it up. {_RESUME}")
+        # llama.cpp answers 500 to an input that is larger than its batch.
+        if status in (408, 409, 429) or (status >= 500 and "input is too large" not in message):
+            seconds = _requested_wait(response.headers)
+            asked = f" (it asks for a wait of {seconds:.0f} seconds)" if seconds >= 1 else ""
+            return _PassingError(f"{refusal}{asked}", seconds)
+        return refusal
+
+    def _quote(self, text: str) -> str:
+        """What a server said, fit for one line of an error."""
+        return " ".join(without_key(text, self._key).split())[:_LONGEST_MESSAGE].rstrip(".")
+
+    def _open(self) -> httpx2.Client:
+        with self._opening:
+            if self._connections is None:
+                headers = {"Content-Type": "application/json"}
+                if self._key:
+                    headers["Authorization"] = f"Bearer {self._key}"
+                self._connections = httpx2.Client(
+                    headers=headers,
+                    timeout=self._options.timeout,
+                    limits=httpx2.Limits(max_connections=self._options.concurrency),
+                    follow_redirects=False,
+                    # A proxy named in the environment cannot reach this machine's own servers.
+                    trust_env=httpx2.URL(self.url).host not in ("localhost", "127.0.0.1", "::1"),
+                )
+            return self._connections
+
+
+def _next_finished(running: dict[Future[Result], Job]) -> Iterator[tuple[Job, Result]]:
+    for future in wait(running, return_when=FIRST_COMPLETED).done:
+        job = running.pop(future)
+        if future.exception() is None:
+            yield job, future.result()
+
+
+def _back_off(tries: int) -> float:
+    ceiling = min(FIRST_WAIT_SECONDS * 2.0 ** (tries - 1), _LONGEST_WAIT_SECONDS)
+    return ceiling * random.SystemRandom().uniform(0.5, 1)
+
+
+def _requested_wait(headers: httpx2.Headers) -> float:
+    """The seconds that a server asks us to wait; 0 if it does not say."""
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after-ms"]) / 1000)
+    with suppress(KeyError, ValueError):
+        return max(0.0, float(headers["retry-after"]))
+    with suppress(KeyError, ValueError):
+        return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
+    return 0.0
+
+
+def _explanation(response: httpx2.Response) -> tuple[str, str | None]:
+    """The message and the code of an error, in the forms of OpenAI, FastAPI and TEI."""
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    if not isinstance(body, dict):
+        return response.text or response.reason_phrase, None
+    if isinstance(body.get("error"), dict):
+        body = body["error"]
+    message = body.get("message") or body.get("error") or body.get("detail") or body
+    codes = (body.get(name) for name in ("code", "type", "error_type"))
+    return str(message), next((code for code in codes if isinstance(code, str)), None)
