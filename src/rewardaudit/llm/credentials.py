@@ -39,7 +39,9 @@ def read_key(variable: str | None, default_variable: str | None) -> str | None:
     key = os.environ.get(name, "").strip() if name else ""
     if variable and not key:
         # What does not look like a variable's name may be the key itself.
-        shown = variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "that api_key_env names"
+        shown = (
+            variable if re.fullmatch(r"[A-Z_][A-Z0-9_]*", variable) else "that api_key_env names"
+        )
         raise UsageError(f"The environment variable {shown} is not set. {_KEY_REMEDY}")
     if not (key.isascii() and key.isprintable()):
         raise UsageError(f"{name} holds characters that an API key cannot. Set it again.")

@@ -203,8 +203,9 @@ class Client:
             return ScoringError(f"{address} refused access ({reason}). {remedy}. {_RESUME}")
         if code == "insufficient_quota":
             return ScoringError(f"{address} says that your quota is spent. Top it up. {_RESUME}")
-        # llama.cpp answers 500 to an input that is larger than its batch.
-        if status in (408, 409, 429) or (status >= 500 and "input is too large" not in message):
+        # llama.cpp answers 501 for a route that is off, and 500 to an input larger than its batch.
+        lasting = status == 501 or "too large to process" in message
+        if status in (408, 409, 429) or (status >= 500 and not lasting):
             seconds = _requested_wait(response.headers)
             asked = f" (it asks for a wait of {seconds:.0f} seconds)" if seconds >= 1 else ""
             return _PassingError(f"{refusal}{asked}", seconds)
