@@ -1,0 +1,173 @@
+"""A served reward model: probe the server, then send it whatever the cache lacks."""
+
+import json
+import math
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+from rewardaudit.cache import Cache
+from rewardaudit.errors import ModelError, ScoringError
+from rewardaudit.hashing import digest, hash64
+from rewardaudit.items import Item
+from rewardaudit.llm.http import Client, Rejected
+from rewardaudit.models.base import NO_TEXT, Request, Score, Scorer
+from rewardaudit.models.examination import Check, Examination
+from rewardaudit.models.servers.fingerprint import PROBE, fingerprint, same_answers
+from rewardaudit.models.servers.forms import InputError
+from rewardaudit.models.servers.route import Route, ServerOptions
+from rewardaudit.models.servers.sending import Question, Sender
+from rewardaudit.work import Meter
+
+_SQUASHED = Check(
+    key="squashed",
+    outcome="warn",
+    summary="The server was asked for raw scores, but every one lies between 0 and 1. It seems to "
+    "ignore the request, and to squash them with a sigmoid or softmax.",
+    advice="Squashing keeps the ranking but shrinks the margins that training uses. Upgrade the "
+    "server or turn its activation off, and compare with doctor --against the local model.",
+)
+_CHANGED = Check(
+    key="probe",
+    outcome="warn",
+    summary="The server answered the probe differently after scoring than before it, so the scores "
+    "may come from more than one checkpoint.",
+    advice="Hold its weights still, and run again with a new version= to set these scores aside.",
+)
+
+
+class ServedScorer(Scorer):
+    def __init__(
+        self,
+        spec: str,
+        options: ServerOptions,
+        client: Client,
+        connect: Callable[[], Route],
+        cache: Cache,
+    ) -> None:
+        super().__init__(spec, options)
+        self._options = options
+        self._client = client
+        self._connect = connect
+        self._cache = cache
+        self._all_within_unit_range = True
+        self._sent_any = False
+
+    def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
+        with meter.loading():
+            prefix = bytes.fromhex(self._fingerprint)
+        prepared = [self._prepare(request) for request in requests]
+        questions = {each.key: each for each in prepared if isinstance(each, Question)}
+        scores = self._answer(questions, prefix, meter)
+        self._all_within_unit_range &= all(0 <= (each.value or 0) <= 1 for each in scores.values())
+        return [
+            scores[each.key]._replace(truncated=each.input.truncated, input_hash=hash64(each.key))
+            if isinstance(each, Question)
+            else each
+            for each in prepared
+        ]
+
+    def details(self) -> dict[str, Any]:
+        identity = {"fingerprint": self._fingerprint, "version": self._options.version}
+        return super().details() | self._route.details() | identity
+
+    def examine(self, items: Sequence[Item]) -> Examination:
+        examination = Examination()
+        for each in self._prepare_all(items):
+            if isinstance(each, Question):
+                examination = self._route.form.examine(each.input.payload)
+                break
+        examination.checks += self._checks()
+        return examination
+
+    def release(self) -> None:
+        self._client.close()
+
+    @cached_property
+    def _route(self) -> Route:
+        route = self._connect()
+        self.squashed_by_design = route.reward.is_probability
+        return route
+
+    @cached_property
+    def _sender(self) -> Sender:
+        return Sender(self._client, self._route, self._options.batch_size)
+
+    @cached_property
+    def _first_probe(self) -> list[float]:
+        return self._probe()
+
+    @cached_property
+    def _fingerprint(self) -> str:
+        # The body of a request stands for the settings that every request carries.
+        request = self._route.body([next(self._probe_questions()).input.payload])
+        server = [self._sender.address, self._route.served, request, self._options.version]
+        return fingerprint(json.dumps(server), self._first_probe, self._cache)
+
+    def _probe(self) -> list[float]:
+        """One input at a time, since batching is what makes a GPU's answers vary."""
+        answers: list[float] = []
+        for question in self._probe_questions():
+            try:
+                ((score, rows),) = self._sender.ask([question])
+            except Rejected as refusal:
+                raise ModelError(
+                    f"{self._sender.address} will not score a short chat ({refusal}). "
+                    f"{self._route.remedy}"
+                ) from None
+            if score.status != "ok":
+                raise ScoringError(f"{self._sender.address} fails on a short chat. {score.error}")
+            answers += [value for row in rows for value in row if math.isfinite(value)]
+        return answers
+
+    def _probe_questions(self) -> Iterator[Question]:
+        for prepared in self._prepare_all(PROBE):
+            if isinstance(prepared, Score):
+                raise ModelError(f"{self.name} cannot be sent a short chat. {prepared.error}")
+            yield prepared
+
+    def _prepare(self, request: Request) -> Question | Score:
+        try:
+            response = self._route.reward.response(request.candidate, self.view)
+            if response is None:
+                return NO_TEXT
+            sent = self._route.form.prepare(request.item, response)
+        except InputError as error:
+            return Score.failure(str(error))
+        return Question(digest(json.dumps(sent.payload)), sent, response)
+
+    def _prepare_all(self, items: Sequence[Item]) -> Iterator[Question | Score]:
+        return (self._prepare(Request(item, each)) for item in items for each in item.candidates)
+
+    def _answer(
+        self, questions: dict[bytes, Question], prefix: bytes, meter: Meter
+    ) -> dict[bytes, Score]:
+        places = {key: digest("served", prefix, key) for key in questions}
+        stored = self._cache.get(list(places.values()))
+        scores = {
+            key: self._route.reward.score(stored[place], questions[key].response)._replace(
+                cached=True
+            )
+            for key, place in places.items()
+            if place in stored
+        }
+        unknown = [each for key, each in questions.items() if key not in scores]
+        for answers in self._sender.ask_all(unknown):
+            self._cache.put(
+                {
+                    places[key]: rows
+                    for key, (score, rows) in answers.items()
+                    if score.status == "ok"
+                }
+            )
+            scores |= {key: answer.score for key, answer in answers.items()}
+            self._sent_any = True
+            meter.progress(len(scores) / len(questions))
+        return scores
+
+    def _checks(self) -> Iterator[Check]:
+        bounded = self._all_within_unit_range and all(0 <= each <= 1 for each in self._first_probe)
+        if bounded and self._route.asks_for_raw_scores:
+            yield _SQUASHED
+        if self._sent_any and not same_answers(self._probe(), self._first_probe):
+            yield _CHANGED

@@ -1,0 +1,97 @@
+"""Putting inputs to a server in batches, so that one that it refuses fails alone."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from rewardaudit.errors import ScoringError
+from rewardaudit.items import Message
+from rewardaudit.llm.http import Client, Rejected
+from rewardaudit.models.base import Score
+from rewardaudit.models.servers.forms import Input
+from rewardaudit.models.servers.rewards import Rows
+from rewardaudit.models.servers.route import Route
+
+# Once the probe has been answered, these statuses can only be about what a request holds.
+_ABOUT_THE_INPUT = (400, 413, 422, 424)
+_EXCERPT = 200
+
+
+class Question(NamedTuple):
+    key: bytes
+    """A hash of the payload."""
+    input: Input
+    response: list[Message]
+
+
+class Answer(NamedTuple):
+    score: Score
+    rows: Rows
+
+
+class Sender:
+    def __init__(self, client: Client, route: Route, batch_size: int) -> None:
+        self._client = client
+        self._route = route
+        self._batch_size = int(min(batch_size, route.largest_batch))
+        self.address = client.url + route.path
+
+    def ask(self, batch: Sequence[Question]) -> list[Answer]:
+        """One request."""
+        route = self._route
+        reply = self._client.post(route.path, route.body([each.input.payload for each in batch]))
+        try:
+            outputs = route.outputs(reply)
+            if len(outputs) != len(batch):
+                raise ValueError(f"{len(outputs)} results came back for {len(batch)} inputs")
+        except (LookupError, TypeError, ValueError) as error:
+            problem = error if isinstance(error, ValueError) else "it is not in the expected form"
+            raise ScoringError(
+                f"The reply from {self.address} cannot be trusted: {problem}. It begins "
+                f"{json.dumps(reply)[:_EXCERPT]}. {route.remedy}"
+            ) from None
+        return [
+            Answer(route.reward.score(rows, question.response), rows)
+            for question, rows in zip(batch, outputs, strict=True)
+        ]
+
+    def ask_all(self, questions: Iterable[Question]) -> Iterator[dict[bytes, Answer]]:
+        """Each batch's answers as they arrive. A refused batch is halved and sent again."""
+        batches = self._batches(questions)
+        while batches:
+            halves = []
+            for batch, result in self._client.each(self._answers_or_refusal, batches):
+                if not isinstance(result, Rejected):
+                    yield {each.key: answer for each, answer in zip(batch, result, strict=True)}
+                elif len(batch) == 1:
+                    yield {batch[0].key: Answer(_failure(result), [])}
+                else:
+                    halves += [batch[: len(batch) // 2], batch[len(batch) // 2 :]]
+            batches = halves
+
+    def _answers_or_refusal(self, batch: Sequence[Question]) -> list[Answer] | Rejected:
+        try:
+            return self.ask(batch)
+        except Rejected as refusal:
+            if refusal.too_long or refusal.status in _ABOUT_THE_INPUT:
+                return refusal
+            raise ScoringError(
+                f"{self.address} no longer takes requests ({refusal}). Start the server again; "
+                "scores so far are cached."
+            ) from None
+
+    def _batches(self, questions: Iterable[Question]) -> list[list[Question]]:
+        groups = defaultdict(list)
+        for question in questions:
+            groups[self._route.shared_part(question.input.payload)].append(question)
+        return [
+            group[start : start + self._batch_size]
+            for group in groups.values()
+            for start in range(0, len(group), self._batch_size)
+        ]
+
+
+def _failure(refusal: Rejected) -> Score:
+    problem = "is too long for" if refusal.too_long else "was refused by"
+    return Score.failure(f"The input {problem} the server ({refusal}).")
