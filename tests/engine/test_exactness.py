@@ -23,10 +23,12 @@ from tiny import (
 
 import rewardaudit
 from rewardaudit.cache import Cache
-from rewardaudit.engine.checkpoint import LoadedCheckpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.engine import Engine
-from rewardaudit.engine.heads import LogProbHead, ScoreHead
+from rewardaudit.engine.heads import LogProbHead
+from rewardaudit.engine.loaded import LoadedCheckpoint
+from rewardaudit.engine.recipe_heads import RecipeHead
+from rewardaudit.engine.recipes import find_recipe
 from rewardaudit.work import Meter
 
 TOLERANCE = 1e-4
@@ -56,8 +58,10 @@ def forests(draw):
 budgets = st.sampled_from([1, 16, 100, 4096])
 
 
-def run_engine(model, head, lists, reads, budget=None):
-    engine = Engine(LoadedCheckpoint(model, None), head, Cache(None), budget)
+def run_engine(model, lists, reads, budget=None, head=None):
+    checkpoint = LoadedCheckpoint(model, None)
+    head = head or RecipeHead(checkpoint, find_recipe("classifier"), pooled=False)
+    engine = Engine(checkpoint, head, Cache(None), budget)
     sequences = [Encoded(np.array(each, np.int32), np.array(reads(each))) for each in lists]
     meter = Meter()
     outputs = engine.run(sequences, meter)
@@ -73,7 +77,7 @@ def at_last(ids):
 @given(lists=forests(), budget=budgets)
 def test_classifier_scores_equal_plain_scoring(architecture, lists, budget):
     model = classifier(architecture)
-    scores, path, _ = run_engine(model, ScoreHead, lists, at_last, budget)
+    scores, path, _ = run_engine(model, lists, at_last, budget)
     assert path == "prefix tree"
     assert scores == pytest.approx([plain_logit(model, ids) for ids in lists], abs=TOLERANCE)
 
@@ -91,7 +95,7 @@ def test_log_probabilities_equal_plain_scoring(architecture, lists, budget):
         return sum(table[place, ids[place + 1]].item() for place in second_half(ids))
 
     model = language_model(architecture)
-    totals, path, _ = run_engine(model, LogProbHead, lists, second_half, budget)
+    totals, path, _ = run_engine(model, lists, second_half, budget, LogProbHead)
     assert path == "prefix tree"
     assert totals == pytest.approx([plain(ids) for ids in lists], abs=TOLERANCE)
 
@@ -117,7 +121,7 @@ def test_the_tiny_gemma_really_depends_on_its_window_and_its_cap(feature):
 def test_shared_prefixes_and_duplicates_are_computed_once():
     prompt = list(range(10, 60))
     lists = [[*prompt, 3, 4], [*prompt, 5], prompt, [*prompt, 5]]
-    _, _, work = run_engine(classifier("llama"), ScoreHead, lists, at_last)
+    _, _, work = run_engine(classifier("llama"), lists, at_last)
     assert (work.tokens_given, work.tokens_computed) == (204, 53)
 
 
@@ -157,6 +161,6 @@ def test_other_decoders_are_honoured_or_fall_back(case):
     lists = [stem[:20], stem, [*stem[:15], 7, 8, 9], stem[:60], stem[:32], stem[:33], stem[40:58]]
     # A fresh model for each sequence, since dynamic RoPE remembers the ones before.
     expected = [plain_logit(tiny_model(architecture, **config), ids) for ids in lists]
-    scores, path, _ = run_engine(tiny_model(architecture, **config), ScoreHead, lists, at_last)
+    scores, path, _ = run_engine(tiny_model(architecture, **config), lists, at_last)
     assert (path == "prefix tree") == on_tree, path
     assert scores == pytest.approx(expected, abs=TOLERANCE)

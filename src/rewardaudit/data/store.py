@@ -79,6 +79,11 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         chosen = groups[shuffled[np.argsort(place, kind="stable")[:limit]]]
         return np.flatnonzero(np.isin(self.groups, chosen))
 
+    def shortest(self, positions: Positions, count: int) -> list[Item]:
+        """The items with the least text per candidate."""
+        by_size = np.argsort(self.sizes[positions] / self._candidates[positions], kind="stable")
+        return [self[position] for position in positions[by_size[:count]]]
+
     def chunks(self, positions: Positions) -> Iterator[Positions]:
         """Split into chunks of bounded size, with a group's items adjacent to share a prefix."""
         ordered = positions[np.argsort(self.groups[positions], kind="stable")]

@@ -7,8 +7,7 @@ queries, and each tile attends only to the keys that some query in it can see.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -27,8 +26,9 @@ _ACCELERATOR_TILE = 1024
 _current_pack: ContextVar[Pack] = ContextVar("pack")
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(NamedTuple):
+    """A tuple, so that accelerate moves it to each layer's GPU."""
+
     queries: slice
     keys: Tensor
     hidden: Tensor

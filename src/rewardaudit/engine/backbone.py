@@ -10,8 +10,8 @@ from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel
 
 from rewardaudit.engine.attention import TREE_ATTENTION, attending_to
-from rewardaudit.engine.checkpoint import quietly
 from rewardaudit.engine.encoding import Encoded
+from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.tree import Indices, build_pack, tree_order
 
 States = tuple[Tensor, list[Indices]]
@@ -107,7 +107,10 @@ def trial_sequences(model: PreTrainedModel) -> list[Encoded]:
 def agree(ours: Tensor, theirs: Tensor, dtype: torch.dtype) -> bool:
     """Whether two results differ by no more than rounding at this precision."""
     tolerance = 1e-4 if dtype == torch.float32 else 5e-2
-    return bool(torch.dist(ours.float(), theirs.float()) <= tolerance * theirs.float().norm())
+    return bool(
+        torch.dist(ours.float().to(theirs.device), theirs.float())
+        <= tolerance * theirs.float().norm()
+    )
 
 
 def _trial(model: PreTrainedModel) -> str | None:

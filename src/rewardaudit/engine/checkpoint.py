@@ -9,26 +9,54 @@ from pathlib import Path
 from typing import Any, cast
 
 import torch
-import transformers
-from safetensors import safe_open
-from transformers import AutoConfig, AutoTokenizer, PreTrainedConfig, PreTrainedModel
+from transformers import (
+    CONFIG_MAPPING,
+    AutoModel,
+    AutoTokenizer,
+    PreTrainedConfig,
+    PreTrainedModel,
+    PreTrainedTokenizerFast,
+)
 
 from rewardaudit.cache import Cache
-from rewardaudit.engine.download import locate, weight_files
-from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory
+from rewardaudit.engine import internlm2, lora
+from rewardaudit.engine.body import Body, skeleton
+from rewardaudit.engine.download import Repository
+from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory, placement
+from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import RunOptions
-from rewardaudit.errors import ModelError, RewardAuditError, UsageError
+from rewardaudit.engine.sentencepiece_files import tokenizer_from
+from rewardaudit.engine.weights import Weights, name_some, weights_in
+from rewardaudit.errors import ModelError, RewardAuditError
 from rewardaudit.hashing import digest
 
 Tokenizer = Any
 """transformers' tokenizers have no usable static type."""
 
+_CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"
+_ADAPTER_TASKS = {
+    "SEQ_CLS": "PeftModelForSequenceClassification",
+    "TOKEN_CLS": "PeftModelForTokenClassification",
+}
+_CLASSIFIER_OUTPUTS = ("score.weight", "classifier.weight", "classifier.out_proj.weight")
+
 
 class Checkpoint(ABC):
     name: str
-    config: PreTrainedConfig
     device: torch.device
     dtype: torch.dtype
+    settings: dict[str, Any]
+    """The configuration as it was saved, which may name classes that transformers lacks."""
+    is_bare = False
+    """Whether it is weights alone, with another model's configuration."""
+    architecture: str | None = None
+    """Set by a recipe, before anything is read: the `model_type` to build instead."""
+    body_prefix: str | None = None
+    """Set by a recipe, before anything is read: where the body's weights are."""
+
+    @property
+    @abstractmethod
+    def config(self) -> PreTrainedConfig: ...
 
     @property
     @abstractmethod
@@ -36,7 +64,7 @@ class Checkpoint(ABC):
 
     @property
     @abstractmethod
-    def weight_names(self) -> set[str]: ...
+    def weights(self) -> Weights: ...
 
     @abstractmethod
     def content_hash(self, cache: Cache) -> str:
@@ -44,63 +72,12 @@ class Checkpoint(ABC):
 
     @abstractmethod
     def load(self, auto_class: Any) -> PreTrainedModel:
-        """The model, built by one of transformers' `AutoModelFor...` classes."""
+        """The model, built by one of transformers' `AutoModel...` classes."""
 
-
-class SavedCheckpoint(Checkpoint):
-    """A folder, or a model on the Hugging Face Hub. Its own code is never run."""
-
-    def __init__(self, target: str, options: RunOptions) -> None:
-        self.name = target
-        self.device = choose_device(options.device)
-        self.dtype = choose_dtype(options.dtype, self.device)
-        self._folder = locate(target, options.revision)
+    @cached_property
+    def body(self) -> Body:
         with self._reading("configuration"):
-            self.config = AutoConfig.from_pretrained(self._folder, trust_remote_code=False)
-
-    @cached_property
-    def _weight_files(self) -> list[Path]:
-        """Fetched on first need: a served model's tokenizer is of use without them."""
-        with self._reading("weights"):
-            return weight_files(self.name, self._folder)
-
-    @cached_property
-    def tokenizer(self) -> Tokenizer:
-        with self._reading("tokenizer"):
-            tokenizer = AutoTokenizer.from_pretrained(self._folder, trust_remote_code=False)
-        # Given no files, transformers builds an empty tokenizer that drops all text.
-        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
-            raise ModelError(
-                f"{self.name} has no tokenizer. Save it beside the weights, "
-                "with tokenizer.save_pretrained(folder)."
-            )
-        return tokenizer
-
-    @cached_property
-    def weight_names(self) -> set[str]:
-        with self._reading("weights"):
-            return {name for file in self._weight_files for name in _names_in(file)}
-
-    def content_hash(self, cache: Cache) -> str:
-        files = [self._folder / "config.json", *self._weight_files]
-        return digest(*map(cache.file_hash, files)).hex()
-
-    def load(self, auto_class: Any) -> PreTrainedModel:
-        with self._reading("weights"):
-            model, loading = auto_class.from_pretrained(
-                self._weight_files[0].parent,
-                dtype=self.dtype,
-                device_map=self.device,
-                trust_remote_code=False,
-                weights_only=True,
-                output_loading_info=True,
-            )
-        if missing := sorted(loading["missing_keys"]):
-            raise ModelError(
-                f"{self.name} lacks weights that would be left random: {name_some(missing)}. "
-                "Save the whole model again with save_pretrained."
-            )
-        return cast(PreTrainedModel, model)
+            return Body(skeleton(self.config, AutoModel), self.weights, self.body_prefix)
 
     @contextmanager
     def _reading(self, what: str) -> Iterator[None]:
@@ -111,71 +88,142 @@ class SavedCheckpoint(Checkpoint):
         except RewardAuditError:
             raise
         except Exception as error:
-            remedy = (
-                "Check that it is a whole checkpoint that transformers opens with no remote code."
-            )
+            remedy = "Check that the checkpoint is whole."
             if is_out_of_memory(error):
                 remedy = "Try dtype=bfloat16, or a larger device."
+            elif isinstance(error, lora.UnsupportedAdapterError):
+                remedy = "Merge it with peft, keeping its trained head, and save the whole model."
+            elif what == "tokenizer":
+                remedy = "Name one that transformers can open by itself, with tokenizer=."
             cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise ModelError(f"Cannot read the {what} of {self.name}: {cause}. {remedy}") from error
 
 
-class LoadedCheckpoint(Checkpoint):
-    """A model that the caller already holds. It is used where it is, and left as it was."""
+class SavedCheckpoint(Checkpoint):
+    """A model or a LoRA adapter, in a folder or on the Hub. Its own code is never run."""
 
-    def __init__(self, model: PreTrainedModel, tokenizer: Tokenizer | None) -> None:
-        self.name = model.name_or_path or type(model).__name__
-        self.config, self.device, self.dtype = model.config, model.device, model.dtype
-        self._model = model
-        self._tokenizer = tokenizer
+    def __init__(self, target: str, options: RunOptions) -> None:
+        self.name = target
+        self.device = choose_device(options.device)
+        self.dtype = choose_dtype(options.dtype, self.device)
+        self._options = options
+        self._own = self._base = Repository(target, options.revision)
+        self._adapter = self._own.settings(_ADAPTER_CONFIG)
+        if options.base is not None:
+            self._base = Repository(options.base)
+        elif self._adapter:
+            self._base = self._base_of_the_adapter()
+        self.settings = self._own.settings(_CONFIG) or self._base.settings(_CONFIG)
+        self.is_bare = not self._adapter and not self._own.has(_CONFIG)
+        if not self.settings:
+            raise ModelError(
+                f"{target} has no {_CONFIG}. Name the folder that save_pretrained wrote or, for "
+                "bare weights, the model that they fit, with base=."
+            )
+        if self._adapter.get("task_type") in _ADAPTER_TASKS:
+            self.settings["architectures"] = [_ADAPTER_TASKS[self._adapter["task_type"]]]
+
+    @cached_property
+    def config(self) -> PreTrainedConfig:
+        settings = dict(self.settings)
+        if self._is_internlm2:
+            settings = internlm2.llama_settings(settings)
+        kind = settings["model_type"] = self.architecture or settings.get("model_type", "")
+        if kind not in CONFIG_MAPPING:
+            raise ModelError(
+                f'{self.name} has model_type "{kind}", which transformers does not know, and its '
+                "own code is never run. Name the architecture in a recipe file, with recipe=."
+            )
+        if self._adapter:  # Its base model does not know how many outputs it has.
+            for name in filter(self.weights.__contains__, _CLASSIFIER_OUTPUTS):
+                settings["id2label"] = {n: f"LABEL_{n}" for n in range(self.weights[name].shape[0])}
+        with self._reading("configuration"):
+            return CONFIG_MAPPING[kind].from_dict(settings)
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        if self._tokenizer is not None:
-            return self._tokenizer
-        if not self._model.name_or_path:
-            raise UsageError(f"{self.name} has no tokenizer. Pass the pair (model, tokenizer).")
-        return SavedCheckpoint(self.name, RunOptions(device="cpu")).tokenizer
+        source = self._own if self._own.has("tokenizer_config.json") else self._base
+        if self._options.tokenizer is not None:
+            source = Repository(self._options.tokenizer)
+        settings = source.settings("tokenizer_config.json")
+        with self._reading("tokenizer"):
+            if "auto_map" in settings and source.has("tokenizer.json"):
+                return PreTrainedTokenizerFast.from_pretrained(source.folder)
+            if "auto_map" in settings and source.has("tokenizer.model"):
+                return tokenizer_from(source.folder / "tokenizer.model", settings)
+            tokenizer = AutoTokenizer.from_pretrained(
+                source.folder, config=self.config, trust_remote_code=False
+            )
+        # Given no files, transformers builds an empty tokenizer that drops all text.
+        if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
+            raise ModelError(
+                f"{self.name} has no tokenizer. Save it beside the weights, or give tokenizer=."
+            )
+        return tokenizer
 
-    @property
-    def weight_names(self) -> set[str]:
-        return set(self._model.state_dict())
+    @cached_property
+    def weights(self) -> Weights:
+        whole, adapter, value_head = self._files
+        with self._reading("weights"):
+            weights = weights_in(whole)
+            if self._adapter:
+                weights = lora.merged(weights, weights_in(adapter), self._adapter, self.dtype)
+            if self._is_internlm2:
+                weights = internlm2.llama_weights(weights, self.settings)
+            return weights | weights_in(value_head)
 
     def content_hash(self, cache: Cache) -> str:
-        # Never remembered: a model in training changes between one audit and the next.
-        tensors = (
-            digest(name, tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
-            for name, tensor in self._model.state_dict().items()
-        )
-        return digest(
-            json.dumps(self.config.to_dict(), sort_keys=True, default=str), *tensors
-        ).hex()
+        choices = [self.settings, self._adapter, self.architecture, self.body_prefix]
+        files = (cache.file_hash(file) for files in self._files for file in files)
+        return digest(json.dumps(choices, sort_keys=True), *files).hex()
 
     def load(self, auto_class: Any) -> PreTrainedModel:
-        return self._model
+        with self._reading("weights"):
+            empty: Any = skeleton(self.config, auto_class)
+            model, loading = type(empty).from_pretrained(
+                None,
+                config=empty.config,
+                state_dict={
+                    self.body.loading_name(name): weight.read()
+                    for name, weight in self.weights.items()
+                    if auto_class is not AutoModel or self.body.holds(name)
+                },
+                dtype=self.dtype,
+                output_loading_info=True,
+                **placement(self._options.device, empty.num_parameters() * self.dtype.itemsize),
+            )
+        if missing := loading["missing_keys"]:
+            raise ModelError(
+                f"{self.name} lacks weights that would be left random: {name_some(missing)}. "
+                "Save the whole model again with save_pretrained."
+            )
+        return cast(PreTrainedModel, model)
 
+    def _base_of_the_adapter(self) -> Repository:
+        name = self._adapter.get("base_model_name_or_path") or "The unnamed base model"
+        try:
+            return Repository(name, self._adapter.get("revision"))
+        except ModelError as error:
+            raise ModelError(f"The adapter {self.name} needs base=. {error}") from error
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Hold back transformers' warnings and bars; what matters in them is checked and reported."""
-    logging: Any = transformers.logging
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-    try:
-        yield
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
+    @property
+    def _is_internlm2(self) -> bool:
+        return self.settings.get("model_type") == "internlm2"
 
+    @cached_property
+    def _files(self) -> tuple[list[Path], list[Path], list[Path]]:
+        """The whole model's, the adapter's, and the value head that LLaMA-Factory keeps apart."""
 
-def name_some(names: list[str], most: int = 4) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most} more" if len(names) > most else "")
+        def required(source: Repository, *names: str) -> list[Path]:
+            if files := source.weight_files(*names):
+                return files
+            raise ModelError(f"{source.name} has no {' or '.join(names)}. Check that it is whole.")
 
-
-def _names_in(file: Path) -> list[str]:
-    if file.suffix == ".safetensors":
-        with safe_open(file, framework="pt") as tensors:
-            return list(tensors.keys())
-    return list(torch.load(file, map_location="meta", weights_only=True))
+        source = self._base if self._adapter else self._own
+        adapter_files = ("adapter_model.safetensors", "adapter_model.bin")
+        with self._reading("weights"):
+            return (
+                required(source, "model.safetensors", "pytorch_model.bin"),
+                required(self._own, *adapter_files) if self._adapter else [],
+                self._own.weight_files("value_head.safetensors", "value_head.bin"),
+            )

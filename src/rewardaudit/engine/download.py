@@ -4,6 +4,7 @@ import json
 import re
 from functools import partialmethod
 from pathlib import Path
+from typing import Any
 
 from huggingface_hub import snapshot_download
 from huggingface_hub.errors import GatedRepoError
@@ -13,7 +14,6 @@ from rewardaudit.errors import ModelError
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
-_WEIGHT_FILES = ["model.safetensors", "pytorch_model.bin"]
 
 
 class _PatientBar(tqdm):
@@ -22,56 +22,62 @@ class _PatientBar(tqdm):
     __init__ = partialmethod(tqdm.__init__, delay=2)
 
 
-def locate(target: str, revision: str | None) -> Path:
-    """The folder of a checkpoint, downloaded first if `target` names one on the Hub."""
-    folder = Path(target).expanduser()
-    if folder.is_dir():
-        if revision is not None:
-            raise ModelError(f"{target} is a folder, so it has no revision=. Leave the option out.")
-    elif folder.exists() or not _HUB_NAME.fullmatch(target):
-        raise ModelError(f'{target} is not a folder. See "rewardaudit list models" for the forms.')
-    else:
-        folder = _download(target, revision, _SMALL_FILES)
-    if not (folder / "config.json").exists():
-        raise ModelError(
-            f"{target} has no config.json. Name the folder that save_pretrained wrote "
-            "(for an adapter, merge it into its base model first)."
-        )
-    return folder
+class Repository:
+    """A folder, or a snapshot from the Hub. Weights are fetched only when they are asked for."""
 
+    def __init__(self, target: str, revision: str | None = None) -> None:
+        self.name = target
+        self.folder = Path(target).expanduser()
+        self._on_hub = not self.folder.is_dir()
+        if not self._on_hub:
+            if revision is not None:
+                raise ModelError(f"{target} is a folder, so it has no revision=. Leave that out.")
+        elif self.folder.exists() or not _HUB_NAME.fullmatch(target):
+            raise ModelError(f'{target} is not a folder. "rewardaudit list models" has the forms.')
+        else:
+            self.folder = self._download(revision, _SMALL_FILES)
 
-def weight_files(target: str, folder: Path) -> list[Path]:
-    """The files that transformers will load: safetensors if there are any."""
-    for name in _WEIGHT_FILES:
-        # Many repositories hold the same weights in several formats; one is enough.
-        if not Path(target).expanduser().is_dir():
-            _download(target, revision=folder.name, patterns=[name.replace(".", "*.")])
-        if (folder / name).exists():
-            return [folder / name]
-        if (index := folder / f"{name}.index.json").exists():
-            shards = json.loads(index.read_bytes())["weight_map"].values()
-            return [folder / shard for shard in sorted(set(shards))]
-    raise FileNotFoundError(f"there is no {' or '.join(_WEIGHT_FILES)}")
+    def has(self, name: str) -> bool:
+        return (self.folder / name).exists()
 
+    def settings(self, name: str) -> dict[str, Any]:
+        """A JSON file's contents, or nothing if there is no such file."""
+        try:
+            return dict(json.loads((self.folder / name).read_bytes())) if self.has(name) else {}
+        except (OSError, ValueError, TypeError) as error:
+            raise ModelError(
+                f"Cannot read {self.folder / name}: {error}. Save it again."
+            ) from error
 
-def _download(name: str, revision: str | None, patterns: list[str]) -> Path:
-    """The snapshot's folder, which is named after its commit."""
-    try:
-        folder = snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=patterns,
-            ignore_patterns=["*/*"],
-            tqdm_class=_PatientBar,
-        )
-    except GatedRepoError as error:
-        raise ModelError(
-            f'{name} is gated. Request access on its Hub page, then run "hf auth login".'
-        ) from error
-    except Exception as error:  # The client's own errors, its HTTP library's, and the disk's.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
-        raise ModelError(
-            f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub: {cause}. "
-            'Check the name and your connection, or see "rewardaudit list models".'
-        ) from error
-    return Path(folder)
+    def weight_files(self, *names: str) -> list[Path]:
+        """The first of these files that exists, or its shards. Often all hold the same weights."""
+        for name in names:
+            if self._on_hub:
+                # A snapshot's folder is named after its commit.
+                self._download(self.folder.name, [name.replace(".", "*.")])
+            if self.has(name):
+                return [self.folder / name]
+            if index := self.settings(f"{name}.index.json"):
+                return [self.folder / shard for shard in sorted(set(index["weight_map"].values()))]
+        return []
+
+    def _download(self, revision: str | None, patterns: list[str]) -> Path:
+        try:
+            folder = snapshot_download(
+                self.name,
+                revision=revision,
+                allow_patterns=patterns,
+                ignore_patterns=["*/*"],
+                tqdm_class=_PatientBar,
+            )
+        except GatedRepoError as error:
+            raise ModelError(
+                f'{self.name} is gated. Request access on its Hub page, then run "hf auth login".'
+            ) from error
+        except Exception as error:  # The client's own errors, its HTTP library's, and the disk's.
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
+            raise ModelError(
+                f"{self.name} is not a folder, and cannot be fetched from the Hugging Face Hub: "
+                f'{cause}. Check the name and your connection, or see "rewardaudit list models".'
+            ) from error
+        return Path(folder)

@@ -67,24 +67,37 @@ def length_limit(checkpoint: Checkpoint, asked: int | None) -> int:
     return asked
 
 
+def shown_limit(limit: int) -> int | None:
+    return None if limit >= _NO_LIMIT else limit
+
+
 class ChatEncoder:
     """Renders whole conversations, with the tokenizer's chat template if it has one."""
 
-    def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
+    uses_chat_template = True
+
+    def __init__(
+        self, checkpoint: Checkpoint, options: InputOptions, usual_limit: int | None = None
+    ) -> None:
         self._tokenizer = checkpoint.tokenizer
         self._template = None if options.template is None else _read_template(options.template)
         self._template_name = options.template or "the tokenizer's chat template"
         self._side: Side = options.truncate
-        self._limit = length_limit(checkpoint, options.max_length)
+        self._limit = length_limit(checkpoint, options.max_length or usual_limit)
         added = self._tokenizer.added_tokens_decoder
-        self._control_ids = [id_ for id_, token in added.items() if token.special]
+        self.control_ids = [id_ for id_, token in added.items() if token.special]
         self.has_template = bool(self._template or self._tokenizer.chat_template)
+
+    @property
+    def prints_the_date(self) -> bool:
+        template = str(self._template or self._tokenizer.chat_template)
+        return "strftime_now" in template or "date_string" in template
 
     def details(self) -> dict[str, Any]:
         kept = "the first token and the end" if self._side == "left" else "the start and the close"
         return {
             "template": self._template_name if self.has_template else "plain",
-            "max_length": None if self._limit >= _NO_LIMIT else self._limit,
+            "max_length": shown_limit(self._limit),
             "truncation": f"from the {self._side}, keeping {kept}",
         }
 
@@ -110,19 +123,20 @@ class ChatEncoder:
 
     def _ids(self, item: Item, response: Sequence[Message], open_turn: bool = False) -> Tokens:
         if self.has_template:
-            ids = self._templated([*item.turns(), *response], item.tools, open_turn)
+            chat = [*item.turns(), *response]
+            ids = self._templated(chat, item.tools, add_generation_prompt=open_turn)
         else:
             ids = self._plain(item, response, open_turn)
         return np.array(ids, dtype=np.int32)
 
-    def _templated(self, chat: list[Message], tools: Any, open_turn: bool) -> Any:
+    def _templated(self, chat: list[Message], tools: Any, **settings: bool) -> Any:
         try:
             template = self._tokenizer.get_chat_template(self._template, tools)
             return self._tokenizer.apply_chat_template(
                 chat,
                 tools=tools,
                 chat_template=_PINNED_CLOCK + template if "strftime_now" in template else template,
-                add_generation_prompt=open_turn,
+                **settings,
                 return_dict=False,
                 tokenizer_kwargs={"verbose": False},
                 **_PINNED_DATE,
@@ -138,7 +152,7 @@ class ChatEncoder:
 
     def _end_of_turn(self, ids: Tokens, start: int) -> int:
         """Just past the turn's end token, leaving out the line break that templates add."""
-        controls = np.flatnonzero(np.isin(ids[start:], self._control_ids))
+        controls = np.flatnonzero(np.isin(ids[start:], self.control_ids))
         end = start + int(controls[-1]) + 1 if len(controls) else len(ids)
         return len(ids) if self._tokenizer.decode(ids[end:]).strip() else end
 
@@ -159,35 +173,6 @@ class ChatEncoder:
             ids=np.delete(encoded.ids, slice(start, stop)),
             reads=np.concatenate([reads[reads < start - 1], reads[reads >= stop] - excess]),
             truncated=True,
-        )
-
-
-class PairEncoder:
-    """Encodes (prompt, response) as two segments, as BERT-like reward models expect."""
-
-    def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
-        self._tokenizer = checkpoint.tokenizer
-        self._limit = length_limit(checkpoint, options.max_length)
-
-    def details(self) -> dict[str, Any]:
-        return {
-            "template": "text pair",
-            "max_length": None if self._limit >= _NO_LIMIT else self._limit,
-            "truncation": f"from the {self._tokenizer.truncation_side} of the longer text",
-        }
-
-    def encode(self, item: Item, response: list[Message]) -> Encoded:
-        # As batches of one, because transformers takes a lone empty response for "no pair".
-        texts = [item.prompt_text()], [flatten(response, lone_role="assistant")]
-        pair = self._tokenizer(*texts, verbose=False)
-        truncated = len(pair["input_ids"][0]) > self._limit
-        if truncated:
-            pair = self._tokenizer(*texts, truncation="longest_first", max_length=self._limit)
-        segments = pair.get("token_type_ids")
-        return Encoded(
-            np.array(pair["input_ids"][0], dtype=np.int32),
-            segments=None if segments is None else np.array(segments[0], dtype=np.int32),
-            truncated=truncated,
         )
 
 

@@ -14,7 +14,7 @@ from rewardaudit.engine.backbone import steady_length, tree_obstacle
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.hardware import choose_token_budget, free_memory, is_out_of_memory
-from rewardaudit.engine.heads import Head, Raw
+from rewardaudit.engine.heads import Head, HeadMaker, Raw
 from rewardaudit.engine.schedules import PaddedSchedule, Schedule, SoloSchedule, TreeSchedule
 from rewardaudit.errors import RewardAuditError, ScoringError
 from rewardaudit.hashing import digest
@@ -39,7 +39,7 @@ class Engine:
     """One checkpoint under one head. Weights load when the first sequence misses the cache."""
 
     def __init__(
-        self, checkpoint: Checkpoint, head: type[Head], cache: Cache, token_budget: int | None
+        self, checkpoint: Checkpoint, head: HeadMaker, cache: Cache, token_budget: int | None
     ) -> None:
         self._checkpoint = checkpoint
         self._head = head
@@ -61,7 +61,7 @@ class Engine:
     def run(self, sequences: Sequence[Encoded], meter: Meter) -> list[Output]:
         """An output for each sequence, in order."""
         with meter.loading():
-            model_key = (self._weights_hash, str(self._checkpoint.dtype), self._head.name)
+            model_key = self._model_key
         keys = [digest(*model_key, *each.as_bytes()) for each in sequences]
         outputs = {key: Output(raw, cached=True) for key, raw in self._cache.get(keys).items()}
         meter.work.tokens_given += sum(map(len, sequences))
@@ -79,6 +79,30 @@ class Engine:
                 outputs |= self._compute(unknown, meter)
         return [outputs[key] for key in keys]
 
+    def both_ways(self, sequences: Sequence[Encoded]) -> list[tuple[Raw, Raw]]:
+        """Outputs from the fast path and from plain scoring, or none if they cannot be had.
+
+        This is done once for a model on a device; later calls get that answer from the cache.
+        """
+        key = digest("both ways", *self._model_key, self._checkpoint.device.type)
+        if known := self._cache.get([key]):
+            return [(fast, plain) for fast, plain in known[key]]
+        fast = [each.raw for each in self.run(sequences, Meter())]
+        if not all(fast):
+            return []
+        solo = [SoloSchedule({b"": each}) for each in sequences]
+        with self._explaining_errors(), torch.no_grad():
+            loaded = self._loaded = self._loaded or self._load()
+            with _evaluating(loaded.model):
+                plain = [
+                    out.raw
+                    for each in solo
+                    for _, (out,) in self._passes(each, loaded.head, Meter())
+                ]
+        pairs = list(zip(fast, plain, strict=True)) if all(plain) else []
+        self._cache.put({key: pairs})
+        return pairs
+
     def release(self) -> None:
         self._loaded = None
         free_memory(self._checkpoint.device)
@@ -87,11 +111,15 @@ class Engine:
     def _weights_hash(self) -> str:
         return self._checkpoint.content_hash(self._cache)
 
+    @property
+    def _model_key(self) -> tuple[str, str, str]:
+        return self._weights_hash, str(self._checkpoint.dtype), self._head.name
+
     def _load(self) -> _Loaded:
         model = self._checkpoint.load(self._head.auto_class)
         with _evaluating(model):
             head = self._head(model)
-            obstacle = tree_obstacle(model) if head.on_decoder else "it is not a decoder"
+            obstacle = tree_obstacle(model) if self._head.on_decoder else "it is not a decoder"
         self._path = f"length-sorted batches, since {obstacle}" if obstacle else "prefix tree"
         return _Loaded(model, head, on_tree=obstacle is None)
 
@@ -152,7 +180,7 @@ class Engine:
 def _unless_out_of_memory(head: Head, schedule: Schedule, span: slice) -> list[Raw] | None:
     # A function of its own, so that the failed pass's tensors are gone when it returns.
     try:
-        return head.outputs(schedule.sequences[span], schedule.body)
+        return head.outputs(schedule.sequences[span], schedule.forward)
     except (RuntimeError, MemoryError) as error:
         if is_out_of_memory(error):
             return None

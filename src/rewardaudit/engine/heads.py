@@ -2,12 +2,12 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import AutoModelForCausalLM, AutoModelForSequenceClassification, PreTrainedModel
+from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 
 from rewardaudit.engine.backbone import (
     States,
@@ -21,44 +21,39 @@ from rewardaudit.engine.encoding import Encoded
 from rewardaudit.errors import ModelError
 
 Raw = list[float]
-Body = Callable[[PreTrainedModel, Sequence[Encoded]], States]
+Forward = Callable[[PreTrainedModel, Sequence[Encoded]], States]
 
 _LOGITS_AT_ONCE = 8_000_000
 
 
 class Head(ABC):
-    name: ClassVar[str]
-    """Part of the cache key: change it whenever the outputs change."""
-    auto_class: ClassVar[Any]
-    on_decoder: ClassVar[bool] = True
-
     def __init__(self, model: PreTrainedModel) -> None:
         self._model = model
 
     @abstractmethod
-    def outputs(self, batch: Sequence[Encoded], body: Body) -> list[Raw]: ...
+    def outputs(self, batch: Sequence[Encoded], forward: Forward) -> list[Raw]: ...
 
 
-class ScoreHead(Head):
-    """A decoder's `score` layer at one position: an output per label."""
+class HeadMaker(Protocol):
+    """All that the engine must know of a head before any weights are loaded."""
 
-    name = "score"
-    auto_class = AutoModelForSequenceClassification
+    @property
+    def name(self) -> str:
+        """Part of the cache key: it changes whenever the outputs do."""
 
-    def outputs(self, batch: Sequence[Encoded], body: Body) -> list[Raw]:
-        states, paths = body(self._model, batch)
-        rows = [int(path[each.reads[0]]) for each, path in zip(batch, paths, strict=True)]
-        return _in_float32(self._model.get_submodule("score"), states[rows]).tolist()
+    @property
+    def auto_class(self) -> Any: ...
+
+    @property
+    def on_decoder(self) -> bool: ...
+
+    def __call__(self, model: PreTrainedModel, /) -> Head: ...
 
 
 class PooledHead(Head):
     """An encoder's own pooling and classifier: an output per label."""
 
-    name = "pooled"
-    auto_class = AutoModelForSequenceClassification
-    on_decoder = False
-
-    def outputs(self, batch: Sequence[Encoded], body: Body) -> list[Raw]:
+    def outputs(self, batch: Sequence[Encoded], forward: Forward) -> list[Raw]:
         last = [module for module in self._model.modules() if isinstance(module, nn.Linear)][-1]
         with last.register_forward_hook(lambda layer, inputs, _: _in_float32(layer, inputs[0])):
             logits: Tensor = self._model(**padded_inputs(self._model, batch)).logits
@@ -71,8 +66,9 @@ class LogProbHead(Head):
     The outputs are their sum, their number and the sum of their squares.
     """
 
-    name = "log-probs"
-    auto_class = AutoModelForCausalLM
+    name: ClassVar = "log-probs"
+    auto_class: ClassVar = AutoModelForCausalLM
+    on_decoder: ClassVar = True
 
     def __init__(self, model: PreTrainedModel) -> None:
         super().__init__(model)
@@ -81,8 +77,8 @@ class LogProbHead(Head):
         self._bias = None if layer.bias is None else layer.bias.float()
         self._check_against_the_model()
 
-    def outputs(self, batch: Sequence[Encoded], body: Body) -> list[Raw]:
-        states, paths = body(self._model, batch)
+    def outputs(self, batch: Sequence[Encoded], forward: Forward) -> list[Raw]:
+        states, paths = forward(self._model, batch)
         rows = np.concatenate([path[each.reads] for each, path in zip(batch, paths, strict=True)])
         targets = np.concatenate([each.ids[each.reads + 1] for each in batch]).astype(np.int64)
         # Project each position once, however many responses share it, and a few at a time.
@@ -99,14 +95,9 @@ class LogProbHead(Head):
         return [[float(each.sum()), len(each), float(each @ each)] for each in responses]
 
     def _logits(self, states: Tensor) -> Tensor:
-        config = self._model.config.get_text_config()
-        logits = nn.functional.linear(states.float(), self._weight, self._bias)
-        scale = (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1)
-        if scale != 1:
-            logits *= scale
-        if cap := getattr(config, "final_logit_softcapping", None):
-            logits = cap * torch.tanh(logits / cap)
-        return logits
+        states = states.to(self._weight.device, torch.float32)
+        logits = nn.functional.linear(states, self._weight, self._bias)
+        return scaled_logits(logits, self._model.config)
 
     def _check_against_the_model(self) -> None:
         batch = trial_sequences(self._model)[:1]
@@ -117,6 +108,16 @@ class LogProbHead(Head):
                 f"{type(self._model).__name__} transforms its logits in a way that rewardaudit "
                 "cannot reproduce. Wrap it in a function and use python:FILE:FUNCTION."
             )
+
+
+def scaled_logits(logits: Tensor, config: PreTrainedConfig) -> Tensor:
+    """What some language models do to their logits after the last layer."""
+    config = config.get_text_config()
+    scale = (getattr(config, "logit_scale", None) or 1) / getattr(config, "logits_scaling", 1)
+    if scale != 1:
+        logits *= scale
+    cap = getattr(config, "final_logit_softcapping", None)
+    return torch.tanh(logits / cap).mul(cap) if cap else logits
 
 
 def _in_float32(layer: Any, states: Tensor) -> Tensor:

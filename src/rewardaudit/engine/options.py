@@ -11,6 +11,8 @@ class RunOptions(BaseModel):
     """Which weights run, and where."""
 
     revision: str | None = None
+    base: str | None = None
+    tokenizer: str | None = None
     device: str | None = None
     dtype: Literal["float32", "bfloat16", "float16"] | None = None
     token_budget: PositiveInt | None = None

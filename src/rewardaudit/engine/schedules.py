@@ -35,11 +35,11 @@ class Schedule(ABC):
 
     @staticmethod
     @abstractmethod
-    def body(model: PreTrainedModel, batch: Sequence[Encoded]) -> States: ...
+    def forward(model: PreTrainedModel, batch: Sequence[Encoded]) -> States: ...
 
 
 class TreeSchedule(Schedule):
-    body = staticmethod(tree_states)
+    forward = staticmethod(tree_states)
 
     def __init__(self, sequences: Mapping[bytes, Encoded]) -> None:
         keys = list(sequences)
@@ -56,7 +56,7 @@ class TreeSchedule(Schedule):
 class PaddedSchedule(Schedule):
     """Longest first, so that a lack of memory shows at once."""
 
-    body = staticmethod(padded_states)
+    forward = staticmethod(padded_states)
 
     def __init__(self, sequences: Mapping[bytes, Encoded]) -> None:
         super().__init__(sequences, sorted(sequences, key=lambda key: -len(sequences[key])))
@@ -69,13 +69,13 @@ class PaddedSchedule(Schedule):
 
 
 class SoloSchedule(PaddedSchedule):
-    """For sequences so long that RoPE depends on their length."""
+    """One at a time: plain scoring, and the only exact way if RoPE depends on the length."""
 
     def next_batch(self, start: int, budget: int) -> Batch:
         return Batch(1, int(self.lengths[start]))
 
     @staticmethod
-    def body(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
+    def forward(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
         # Dynamic RoPE remembers the longest input that it has seen, until it sees a short one.
         padded_states(model, [Encoded(batch[0].ids[:1])])
         return padded_states(model, batch)

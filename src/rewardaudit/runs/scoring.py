@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, cast
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -13,7 +12,6 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.errors import ScoringError
 from rewardaudit.items import Item
 from rewardaudit.models.base import Judge, Match, Model, Request, Score, Scorer, Verdict
-from rewardaudit.models.examination import Examination
 from rewardaudit.runs.columns import Columns, Variant
 from rewardaudit.runs.inputs import Inputs, Sample
 from rewardaudit.runs.record import ModelSettings
@@ -54,7 +52,9 @@ def score_models(inputs: Inputs, plan: Plan, progress: Progress) -> Iterator[Sco
                 name = sample.settings.name
                 meter = Meter(work, partial(progress, model.name, name))
                 rows, comparisons = _stream(model, sample, plan, meter)
-                examination = _examine(model, sample)
+                examination = model.examine(
+                    sample.store.shortest(sample.positions, _ITEMS_EXAMINED)
+                )
                 reading = reading or examination.reading
                 table = ScoreTable(
                     model.name,
@@ -123,14 +123,6 @@ def _ask(model: Model, variants: Sequence[Variant], plan: Plan, meter: Meter) ->
     with meter.scoring():
         scores = cast(Scorer, model).score(requests, meter)
     return _Chunk(scores, columns.candidates(scores))
-
-
-def _examine(model: Model, sample: Sample) -> Examination:
-    """On the shortest items, which cost the least."""
-    by_size = np.argsort(sample.store.sizes[sample.positions], kind="stable")
-    return model.examine(
-        [sample.store[each] for each in sample.positions[by_size[:_ITEMS_EXAMINED]]]
-    )
 
 
 def _in_item_order(parts: list[pa.Table]) -> pd.DataFrame:

@@ -9,16 +9,15 @@ from pydantic import Field
 
 from rewardaudit.cache import Cache
 from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
-from rewardaudit.engine.encoding import ChatEncoder, Encoded
+from rewardaudit.engine.encoding import ChatEncoder
 from rewardaudit.engine.engine import Engine
 from rewardaudit.engine.heads import LogProbHead, Raw
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.recognition import check_language_model
 from rewardaudit.errors import ModelError
-from rewardaudit.items import Item, Message
-from rewardaudit.models.base import Model
+from rewardaudit.models.base import Model, Request, Score
 from rewardaudit.models.context import Context
-from rewardaudit.models.local.base import LocalOptions, LocalScorer
+from rewardaudit.models.local.base import LocalOptions, LocalScorer, Parts, Prepared
 from rewardaudit.models.spec import Spec, parse_spec, spec_from_table
 
 _REDUCTIONS: dict[str, Callable[[float, float, float], float]] = {
@@ -53,21 +52,22 @@ class ImplicitReward(LocalScorer):
             engines.append(_engine(checkpoint, settings, cache))
             _check_same_vocabulary(policy, checkpoint)
         self._chats = ChatEncoder(policy, options)
-        super().__init__(spec.text, options, self._chats, engines)
+        parts = Parts(policy, self._chats, engines, "implicit reward", "named by dpo:")
+        super().__init__(spec.text, options, parts)
         self._beta = options.beta
         self._reduction = options.reduce
 
     def details(self) -> dict[str, Any]:
-        reference = self._engines[1].details() if len(self._engines) > 1 else None
+        reference = next((engine.details() for engine in self._parts.engines[1:]), None)
         own = {"beta": self._beta, "reduce": self._reduction, "reference": reference}
         return super().details() | own
 
-    def _encode(self, item: Item, response: list[Message]) -> Encoded:
-        return self._chats.encode_for_log_probs(item, response)
+    def _encode(self, request: Request) -> Prepared:
+        return self._prepare(self._chats.encode_for_log_probs, *request)
 
-    def _reward(self, raws: Sequence[Raw]) -> float:
+    def _result(self, raws: Sequence[Raw]) -> Score:
         policy, *reference = (_REDUCTIONS[self._reduction](*raw) for raw in raws)
-        return self._beta * (policy - sum(reference))
+        return Score.of(self._beta * (policy - sum(reference)))
 
 
 def _engine(checkpoint: Checkpoint, options: RunOptions, cache: Cache) -> Engine:
