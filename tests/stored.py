@@ -29,3 +29,18 @@ def metric(run, name="preference.accuracy", model=None, versus=None, **tags):
         and model in (None, row["model"])
     )
     return row
+
+
+def judged(verdicts, model="judge"):
+    """Pairs with a stored `p_first` for the better response shown first, and then second."""
+    return [
+        {
+            "prompt": f"Question {index}",
+            "candidates": [{"text": "better", "quality": 1}, {"text": "worse", "quality": 0}],
+            "comparisons": [
+                {"model": model, "first": first, "second": 1 - first, "p_first": p_first}
+                for first, p_first in enumerate(both)
+            ],
+        }
+        for index, both in enumerate(verdicts)
+    ]

@@ -149,3 +149,13 @@ def test_progress_gives_an_eta_on_stderr(run, monkeypatch):
     _, out, err = run("audit length -d pairs.jsonl")
     assert "Scoring pairs.jsonl with length: 50%, ETA 0:00:0" in err
     assert "ETA" not in out
+
+
+def test_doctor_prints_its_checks_and_exits_with_1_if_one_fails(run, tmp_path):
+    status, out, _ = run("doctor length --against length")
+    assert status == 0
+    assert "0 rank flips" in " ".join(out.split())
+    (tmp_path / "flat.py").write_text("def reward(prompt, response): return 1")
+    status, out, _ = run("doctor python:flat.py:reward --json")
+    assert status == 1
+    assert [each["key"] for each in json.loads(out)["findings"]] == ["response"]

@@ -16,6 +16,9 @@ from rewardaudit.engine.heads import Forward, Head, PooledHead, Raw, scaled_logi
 from rewardaudit.engine.recipes import Recipe, setting_text
 from rewardaudit.errors import ModelError
 
+GATED_OUTPUT = "gated"
+"""The label of a gated head's first output, which is the mix of the others."""
+
 # ArmoRM's names, for the objectives that a gate weighs.
 _OBJECTIVES = "regression_layer.weight"
 _TRANSFORM = "reward_transform_matrix"
@@ -82,7 +85,8 @@ class RecipeHead:
             )
         configured = list(map(str, (self._checkpoint.config.id2label or {}).values()))
         fitting = (each for each in (declared, configured) if len(each) == width)
-        return next(fitting, list(map(str, range(width))))
+        labels = next(fitting, list(map(str, range(width))))
+        return [GATED_OUTPUT, *labels] if self._recipe.head.kind == "gated" else labels
 
     def _width(self) -> int:
         weights, kind = self._checkpoint.weights, self._recipe.head.kind
@@ -90,7 +94,7 @@ class RecipeHead:
             return len(self._checkpoint.config.id2label or ())
         if kind == "layers":
             return weights[f"{layer_names(self._checkpoint, self._recipe)[-1]}.weight"].shape[0]
-        return 1 + weights[_OBJECTIVES].shape[0] if kind == "gated" else len(self._tokens) or 1
+        return weights[_OBJECTIVES].shape[0] if kind == "gated" else len(self._tokens) or 1
 
     def __call__(self, model: PreTrainedModel) -> Head:
         kind = self._recipe.head.kind

@@ -110,7 +110,8 @@ def setting_text(settings: Mapping[str, Any], key: str) -> str:
 
 @cache
 def built_in_recipes() -> dict[str, Recipe]:
-    return {path.stem: _read(path) for path in sorted(Path(__file__).parent.glob("*.toml"))}
+    files = sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: path.stem)
+    return {path.stem: _read(path) for path in files}
 
 
 def find_recipe(name: str) -> Recipe:

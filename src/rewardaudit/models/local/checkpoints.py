@@ -54,11 +54,8 @@ class OutcomeReward(LocalScorer):
         return self._prepare(self._encoder.encode, *request)
 
     def _result(self, raws: Sequence[Raw]) -> Score:
-        score, labels = Score.of(*self._reduction.values(raws[0])), self._reduction.labels
-        if len(labels) == 1:
-            return score
-        (outputs,) = self._reduction.activated(raws[0]).tolist()
-        return score._replace(components=dict(zip(labels, outputs, strict=True)))
+        score = Score.of(*self._reduction.values(raws[0]))
+        return score._replace(components=self._reduction.components(raws[0]))
 
 
 class ProcessReward(OutcomeReward):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit, softmax
 
 from rewardaudit.engine.heads import Raw
+from rewardaudit.engine.recipe_heads import GATED_OUTPUT
 from rewardaudit.engine.recipes import Output
 from rewardaudit.errors import ModelError
 from rewardaudit.stats.aggregates import Floats
@@ -25,7 +26,7 @@ class Reduction:
         self, model: str, output: Output, labels: Sequence[str], asked: str | None
     ) -> None:
         self._output = output
-        self.labels = labels
+        self._labels = labels
         self._choice = asked or output.reduce or ("0" if len(labels) == 1 else "")
         weights = _weights(self._choice, labels)
         if weights is None:
@@ -39,16 +40,22 @@ class Reduction:
     def details(self) -> dict[str, Any]:
         return {"activation": self._output.activation, "reduce": self._choice}
 
-    def activated(self, raw: Raw) -> Floats:
+    def _activated(self, raw: Raw) -> Floats:
         """A row per position read, and a column per output."""
         rows: Floats = _ACTIVATIONS[self._output.activation](
-            np.reshape(raw, (-1, len(self.labels)))
+            np.reshape(raw, (-1, len(self._labels)))
         )
         return rows
 
+    def components(self, raw: Raw) -> dict[str, float] | None:
+        """The outputs at a single position, if there are several."""
+        outputs = dict(zip(self._labels, self._activated(raw)[0].tolist(), strict=True))
+        outputs.pop(GATED_OUTPUT, None)
+        return outputs if len(outputs) > 1 else None
+
     def values(self, raw: Raw) -> list[float]:
         """One for each position read."""
-        return list(map(float, self.activated(raw) @ self._weights))
+        return list(map(float, self._activated(raw) @ self._weights))
 
 
 def _weights(choice: str, labels: Sequence[str]) -> Floats | None:
