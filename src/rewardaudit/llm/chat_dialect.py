@@ -1,0 +1,48 @@
+"""Which form of a request an endpoint accepts. "OpenAI-compatible" servers all differ a little."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rewardaudit.llm.chat_messages import ChatRequest
+
+MOST_ALTERNATIVES = 20
+FEW_ALTERNATIVES = 5
+
+
+@dataclass
+class Dialect:
+    model: str
+    overrides: Mapping[str, Any]
+    """The user's own fields, which are sent as they are."""
+    most_alternatives: int = MOST_ALTERNATIVES
+    length_field: str | None = "max_tokens"
+    determinism: dict[str, int] = field(default_factory=lambda: {"temperature": 0, "seed": 0})
+    adaptations: dict[str, str] = field(default_factory=dict)
+    """What became of each field that the endpoint rejected."""
+
+    def body(self, request: ChatRequest) -> dict[str, Any]:
+        body = {"model": self.model, "messages": request.messages, **self.determinism}
+        if self.length_field:
+            body[self.length_field] = request.max_tokens
+        if alternatives := min(request.alternatives, self.most_alternatives):
+            body |= {"logprobs": True, "top_logprobs": alternatives}
+        return body | dict(self.overrides)
+
+    def adapt(self, complaint: str) -> bool:
+        """Give way on a field that the complaint names. False if there is none to give way on."""
+        words = complaint.lower().replace(" ", "").replace("_", "")
+        if "logprob" in words and self.most_alternatives:
+            fewer = self.most_alternatives > FEW_ALTERNATIVES
+            self.most_alternatives = FEW_ALTERNATIVES if fewer else 0
+            self.adaptations["logprobs"] = f"top {FEW_ALTERNATIVES} only" if fewer else "left out"
+        elif self.length_field and self.length_field.replace("_", "") in words:
+            renamed = "max_completion_tokens" if self.length_field == "max_tokens" else None
+            self.length_field = renamed
+            self.adaptations["max_tokens"] = f"sent as {renamed}" if renamed else "left out"
+        elif name := next((name for name in self.determinism if name in words), None):
+            del self.determinism[name]
+            self.adaptations[name] = "left out"
+        else:
+            return False
+        return True
