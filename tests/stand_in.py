@@ -1,5 +1,7 @@
 """A loopback HTTP server that stands in for a model's, and misbehaves on request.
 
+For example:
+
     with StandIn(lambda request: {"echo": request.body}) as server:
         server.script(busy(), broken(), malformed())
         ...  # the first three requests to server.url fail, and the handler answers the rest

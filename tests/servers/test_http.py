@@ -1,4 +1,5 @@
 import logging
+import signal
 import threading
 import time
 import traceback
@@ -27,14 +28,9 @@ def client_of(server, **options):
 @pytest.fixture
 def waits(monkeypatch):
     """The seconds that the client chose to wait, none of which it does."""
-
-    class Recorder(list):
-        def wait(self, seconds):
-            self.append(seconds)
-
-    token = http._stopping.set(recorded := Recorder())
-    yield recorded
-    http._stopping.reset(token)
+    recorded = []
+    monkeypatch.setattr(http, "pause", recorded.append)
+    return recorded
 
 
 @pytest.mark.parametrize(
@@ -163,38 +159,65 @@ def test_as_many_jobs_run_at_once_as_allowed_and_no_more(serve):
     assert server.peak_concurrency == 3
 
 
-@pytest.mark.parametrize("stop", [ScoringError, KeyboardInterrupt])
-def test_a_stop_keeps_what_is_in_flight_and_ends_waits_and_starts_nothing(serve, monkeypatch, stop):
-    all_started = threading.Barrier(3, timeout=PATIENCE)
+@pytest.fixture
+def interruptible():
+    """A shell starts background processes with Ctrl-C ignored."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_an_error_ends_waits_and_starts_nothing_but_keeps_what_is_in_flight(serve):
+    all_started, wait_ended = threading.Barrier(3, timeout=PATIENCE), threading.Event()
     started, finished = [], []
 
     def told_to_wait(request):
         all_started.wait()
-        return busy("500")
+        return busy(str(2 * PATIENCE))
 
     def job(name):
         started.append(name)
         if name == "waiting":
-            return client.get("/")
-        if name == "in flight":
-            all_started.wait()
-            return http._stopping.get().wait(PATIENCE)
-        return halt()
-
-    def halt(*arguments, **settings):
-        monkeypatch.setattr(http, "wait", real_wait)
+            try:
+                client.get("/")
+            finally:
+                wait_ended.set()
         all_started.wait()
-        raise stop
+        if name == "failing":
+            raise ScoringError("The first error")
+        return wait_ended.wait(PATIENCE)
 
-    real_wait, jobs = http.wait, ["waiting", "in flight"]
-    if stop is KeyboardInterrupt:  # It reaches the calling thread while that waits for a result.
-        monkeypatch.setattr(http, "wait", halt)
-    else:
-        jobs.append("failing")
-    server = serve(told_to_wait)
-    client = client_of(server, concurrency=len(jobs))
-    with pytest.raises(stop):
+    client = client_of(serve(told_to_wait), concurrency=3)
+    jobs = ["failing", "in flight", "waiting"]
+    with pytest.raises(ScoringError, match="The first error"):
         finished.extend(client.each(job, [*jobs, *["late"] * 10]))
     assert finished == [("in flight", True)]
-    assert sorted(started) == sorted(jobs)
-    assert len(server.requests) == 1
+    assert sorted(started) == jobs
+
+
+@pytest.mark.usefixtures("interruptible")
+@pytest.mark.parametrize(("interrupts", "kept"), [(1, ["quick", "slow"]), (2, [])])
+def test_ctrl_c_while_a_result_is_stored_loses_nothing_unless_repeated(serve, interrupts, kept):
+    both_started, interrupted = threading.Barrier(2, timeout=PATIENCE), threading.Event()
+    stored = []
+
+    def job(name):
+        both_started.wait()
+        return name == "quick" or interrupted.wait(PATIENCE)
+
+    def store_all():
+        for name, _ in client_of(serve(echo), concurrency=2).each(job, ["quick", "slow"]):
+            for _ in range(interrupts if name == "quick" else 0):
+                signal.raise_signal(signal.SIGINT)
+                interrupted.set()
+            stored.append(name)
+
+    with pytest.raises(KeyboardInterrupt):
+        store_all()
+    assert stored == kept
+
+
+@pytest.mark.usefixtures("interruptible")
+def test_ctrl_c_is_handed_back(serve):
+    assert list(client_of(serve(echo)).each(abs, [-1])) == [(-1, 1)]
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler

@@ -6,21 +6,16 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from contextvars import ContextVar
 from email.utils import parsedate_to_datetime
-from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from pydantic import BaseModel, Field
 
 from rewardaudit.errors import ScoringError
 from rewardaudit.llm.credentials import checked_url, read_key, without_key
-
-Job = TypeVar("Job")
-Result = TypeVar("Result")
+from rewardaudit.llm.workers import Job, Result, pause, run_each
 
 FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30.0
@@ -33,9 +28,6 @@ _TOO_LONG = re.compile(
     r"|less than \d+ (tokens|characters)",
     re.IGNORECASE,
 )
-
-# In a worker of `Client.each`: set once the other jobs are being wound up.
-_stopping: ContextVar[threading.Event] = ContextVar("stopping")
 
 
 class HttpOptions(BaseModel):
@@ -75,10 +67,6 @@ class _PassingError(Exception):
         self.requested_wait = requested_wait
 
 
-class _AbandonedError(Exception):
-    """This job gave up because another one failed, or the user interrupted."""
-
-
 class Client:
     """One server. Connections open on first use, and again after `close`."""
 
@@ -104,52 +92,11 @@ class Client:
     def each(
         self, function: Callable[[Job], Result], jobs: Iterable[Job]
     ) -> Iterator[tuple[Job, Result]]:
-        """Run the jobs in threads, and yield each with its result as it finishes.
-
-        After an error or Ctrl-C, the requests in flight have been paid for: their results are
-        yielded first, and then the error is raised. A second Ctrl-C does not wait for them.
-        """
-        stopping = threading.Event()
-        errors: list[BaseException] = []
-
-        def run(job: Job) -> Result:
-            _stopping.set(stopping)
-            try:
-                if stopping.is_set():
-                    raise _AbandonedError
-                return function(job)
-            except BaseException as error:
-                errors.append(error)
-                stopping.set()
-                raise
-
-        pool = ThreadPoolExecutor(self._options.concurrency)
-        waiting = iter(jobs)
-        running: dict[Future[Result], Job] = {}
-        try:
-            try:
-                # Twice the threads, so that they have work while the caller stores a result.
-                while not stopping.is_set():
-                    room = 2 * self._options.concurrency - len(running)
-                    for job in islice(waiting, room):
-                        running[pool.submit(run, job)] = job
-                    if not running:
-                        break
-                    yield from _next_finished(running)
-            except (KeyboardInterrupt, Exception) as error:
-                errors.insert(0, error)
-                stopping.set()
-            while running:
-                yield from _next_finished(running)
-        finally:
-            stopping.set()
-            pool.shutdown(wait=False, cancel_futures=True)
-        if errors:
-            raise errors[0]
+        """`run_each`, with as many threads as the server may be sent requests at once."""
+        return run_each(function, jobs, self._options.concurrency)
 
     def _request(self, method: str, path: str, body: str | None) -> Any:
         address = self.url + path
-        stopping = _stopping.get(threading.Event())
         tries = 0
         while True:
             try:
@@ -165,8 +112,7 @@ class Client:
                         "Check that the server is up; if it is overloaded, lower concurrency= or "
                         f"raise retries= or timeout=. {_RESUME}"
                     ) from None
-                if stopping.wait(max(error.requested_wait, _back_off(tries))):
-                    raise _AbandonedError from None
+                pause(max(error.requested_wait, _back_off(tries)))
 
     def _try(self, method: str, address: str, body: str | None) -> Any:
         try:
@@ -230,13 +176,6 @@ class Client:
                     trust_env=httpx2.URL(self.url).host not in ("localhost", "127.0.0.1", "::1"),
                 )
             return self._connections
-
-
-def _next_finished(running: dict[Future[Result], Job]) -> Iterator[tuple[Job, Result]]:
-    for future in wait(running, return_when=FIRST_COMPLETED).done:
-        job = running.pop(future)
-        if future.exception() is None:
-            yield job, future.result()
 
 
 def _back_off(tries: int) -> float:
