@@ -139,7 +139,10 @@ def test_a_failed_or_interrupted_run_keeps_the_earlier_result(body, expected, ru
 
 def test_list_shows_every_topic_or_one(run):
     everything = run("list")[1]
-    assert all(word in everything for word in ("preference.accuracy", "dpo:", "starter", "Layouts"))
+    assert all(
+        word in everything
+        for word in ("preference.accuracy", "dpo:", "armorm", "starter", "Layouts")
+    )
     assert "starter" not in run("list models")[1]
 
 

@@ -25,6 +25,12 @@ def _models() -> dict[str, str]:
     return {kind.form: kind.description for kind in KINDS.values()}
 
 
+def _recipes() -> dict[str, str]:
+    from rewardaudit.engine.recipes import built_in_recipes
+
+    return {name: recipe.description for name, recipe in built_in_recipes().items()}
+
+
 def _suites() -> dict[str, str]:
     from rewardaudit.data import SUITES
 
@@ -40,6 +46,7 @@ def _layouts() -> dict[str, str]:
 _TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "audits": _audits,
     "models": _models,
+    "recipes": _recipes,
     "suites": _suites,
     "layouts": _layouts,
 }
@@ -48,7 +55,7 @@ _TOPICS: dict[str, Callable[[], dict[str, str]]] = {
 def command(
     topic: Annotated[str | None, Argument(help=f"One of: {', '.join(_TOPICS)}.")] = None,
 ) -> None:
-    """List the audits, the kinds of model, the suites and the data layouts."""
+    """List the audits, kinds of model, recipes, suites and data layouts."""
     from rich.console import Console
     from rich.table import Column, Table
 

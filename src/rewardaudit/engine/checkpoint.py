@@ -217,7 +217,10 @@ class SavedCheckpoint(Checkpoint):
         def required(source: Repository, *names: str) -> list[Path]:
             if files := source.weight_files(*names):
                 return files
-            raise ModelError(f"{source.name} has no {' or '.join(names)}. Check that it is whole.")
+            raise ModelError(
+                f"{source.name} has no {' or '.join(names)}. "
+                "Check that it is whole and, if it is on the Hub, your connection."
+            )
 
         source = self._base if self._adapter else self._own
         adapter_files = ("adapter_model.safetensors", "adapter_model.bin")

@@ -2,12 +2,14 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import snapshot_download
-from huggingface_hub.errors import GatedRepoError
+from huggingface_hub import hf_hub_download, snapshot_download
+from huggingface_hub.errors import EntryNotFoundError, GatedRepoError
 from huggingface_hub.utils.tqdm import tqdm
 
 from rewardaudit.errors import ModelError
@@ -35,7 +37,15 @@ class Repository:
         elif self.folder.exists() or not _HUB_NAME.fullmatch(target):
             raise ModelError(f'{target} is not a folder. "rewardaudit list models" has the forms.')
         else:
-            self.folder = self._download(revision, _SMALL_FILES)
+            with self._fetching():
+                snapshot = snapshot_download(
+                    target,
+                    revision=revision,
+                    allow_patterns=_SMALL_FILES,
+                    ignore_patterns=["*/*"],
+                    tqdm_class=_PatientBar,
+                )
+            self.folder = Path(snapshot)
 
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
@@ -52,24 +62,21 @@ class Repository:
     def weight_files(self, *names: str) -> list[Path]:
         """The first of these files that exists, or its shards. Often all hold the same weights."""
         for name in names:
+            index = {} if self.has(name) else self.settings(f"{name}.index.json")
+            parts = sorted(set(index["weight_map"].values())) if index else [name]
             if self._on_hub:
-                # A snapshot's folder is named after its commit.
-                self._download(self.folder.name, [name.replace(".", "*.")])
-            if self.has(name):
-                return [self.folder / name]
-            if index := self.settings(f"{name}.index.json"):
-                return [self.folder / shard for shard in sorted(set(index["weight_map"].values()))]
+                for part in parts:
+                    # A snapshot's folder is named after its commit.
+                    with self._fetching(), suppress(EntryNotFoundError):
+                        hf_hub_download(self.name, part, revision=self.folder.name)
+            if index or self.has(name):
+                return [self.folder / part for part in parts]
         return []
 
-    def _download(self, revision: str | None, patterns: list[str]) -> Path:
+    @contextmanager
+    def _fetching(self) -> Iterator[None]:
         try:
-            folder = snapshot_download(
-                self.name,
-                revision=revision,
-                allow_patterns=patterns,
-                ignore_patterns=["*/*"],
-                tqdm_class=_PatientBar,
-            )
+            yield
         except GatedRepoError as error:
             raise ModelError(
                 f'{self.name} is gated. Request access on its Hub page, then run "hf auth login".'
@@ -80,4 +87,3 @@ class Repository:
                 f"{self.name} is not a folder, and cannot be fetched from the Hugging Face Hub: "
                 f'{cause}. Check the name and your connection, or see "rewardaudit list models".'
             ) from error
-        return Path(folder)

@@ -30,6 +30,8 @@ def print_checks(record: Record, console: Console) -> None:
 
 def _facts(model: ModelSettings) -> Iterator[Row]:
     facts = {name: value for name, value in model.details.items() if value is not None}
+    if model.reading:
+        facts.pop("recipe", None)
     for name, value in facts.items():
         shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
         yield Text(name, "dim"), Text(plain(shown))

@@ -32,7 +32,7 @@ class _Tracker:
             line = Table.grid(padding=(0, 1))
             line.add_row(ProgressBar(total=1, completed=done, width=30), state)
             self._live.update(Group(label, line))
-        elif now - self._logged >= _SECONDS_BETWEEN_LOG_LINES:
+        elif done and now - self._logged >= _SECONDS_BETWEEN_LOG_LINES:
             self._live.console.print(label + ": " + state, soft_wrap=True)
             self._logged = now
 

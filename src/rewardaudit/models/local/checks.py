@@ -40,7 +40,7 @@ def fast_path_check(fast: Sequence[float], plain: Sequence[float], dtype: str) -
     return Check(
         key="fast_path",
         outcome="ok" if sound else "fail" if dtype == "float32" else "warn",
-        summary=f"The fast path {'equals' if sound else 'differs from'} plain one-at-a-time "
+        summary=f"The fast path {'agrees with' if sound else 'differs from'} plain one-at-a-time "
         f"scoring: the largest gap on {len(fast)} inputs is {gap:.1g}, in {dtype}.",
         advice="Try dtype=float32. If they still differ, do not trust these scores, and report it.",
         values={"largest_gap": gap},
