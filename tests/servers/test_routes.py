@@ -151,6 +151,7 @@ def test_a_process_reward_model_keeps_its_steps(serve):
     assert last.scores["score"][:2].tolist() == pytest.approx([sigmoid(0), sigmoid(2)])
     assert last.to_dict()["work"]["cached"] == 2
     assert "squashed" not in findings(last)
+    assert len(scores(spec + ",split=lines", server, data).loc[0, "steps"]) == 3
     with pytest.raises(ScoringError, match="0 positions for 2 steps"):
         scores(spec.replace("<step>", "<wrong>"), server, data)
 

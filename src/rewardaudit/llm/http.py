@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -21,6 +22,9 @@ FIRST_WAIT_SECONDS = 0.5
 _LONGEST_WAIT_SECONDS = 30.0
 _LONGEST_REQUESTED_WAIT_SECONDS = 600.0
 _LONGEST_MESSAGE = 400
+
+# They are slow to load, so every client shares them.
+_certificates = cache(httpx2.create_ssl_context)
 
 _RESUME = "Scores so far are cached, so the same command will go on from here."
 _TOO_LONG = re.compile(
@@ -172,6 +176,7 @@ class Client:
                     timeout=self._options.timeout,
                     limits=httpx2.Limits(max_connections=self._options.concurrency),
                     follow_redirects=False,
+                    verify=_certificates(),
                     # A proxy named in the environment cannot reach this machine's own servers.
                     trust_env=httpx2.URL(self.url).host not in ("localhost", "127.0.0.1", "::1"),
                 )

@@ -1,6 +1,5 @@
 """From what a server returns for one input to a score."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,6 +7,7 @@ from rewardaudit.errors import ModelError
 from rewardaudit.items import Candidate, Message, View
 from rewardaudit.models.base import Score
 from rewardaudit.models.servers.forms import InputError
+from rewardaudit.models.steps import Split, split_steps
 from rewardaudit.stats.aggregates import Aggregate
 
 Rows = list[list[float]]
@@ -79,16 +79,17 @@ class StepReward(Reward):
 
     is_probability = True
 
-    def __init__(self, reduce: str | None, tag: str, aggregate: Aggregate) -> None:
+    def __init__(self, reduce: str | None, tag: str, split: Split, aggregate: Aggregate) -> None:
         super().__init__(reduce)
         self._tag = tag
+        self._split: Split = split
         self._aggregate: Aggregate = aggregate
 
     def response(self, candidate: Candidate, view: View) -> list[Message] | None:
         text = candidate.as_text(view)
         if text is None:
             return None
-        steps = candidate.steps or re.split(r"\n\s*\n", text.strip())
+        steps = candidate.steps or split_steps(text, self._split)
         if any(self._tag.strip() in step for step in steps):
             raise InputError("The response holds the step tag itself, so it would be misread.")
         return [{"role": "assistant", "content": "".join(step + self._tag for step in steps)}]
@@ -105,4 +106,5 @@ class StepReward(Reward):
         return Score.of_steps(steps, self._aggregate)
 
     def details(self) -> dict[str, Any]:
-        return super().details() | {"step_tag": self._tag, "aggregate": self._aggregate}
+        steps = {"step_tag": self._tag, "split": self._split, "aggregate": self._aggregate}
+        return super().details() | steps

@@ -11,6 +11,7 @@ from rewardaudit.models.servers.forms import ChatMessages, TextPair
 from rewardaudit.models.servers.rewards import Reward, Rows, StepReward
 from rewardaudit.models.servers.route import Route, ServerOptions, by_index, listed_model
 from rewardaudit.models.servers.templating import TemplateOptions, templated_or
+from rewardaudit.models.steps import Split
 from rewardaudit.stats.aggregates import DEFAULT_AGGREGATE, Aggregate
 
 _USES = {
@@ -27,6 +28,7 @@ class VllmOptions(ServerOptions, TemplateOptions):
     route: Literal["classify", "pooling", "score"] = "classify"
     read: Literal["last"] | None = None
     step_tag: str | None = Field(default=None, pattern=r"\S")
+    split: Split = "auto"
     aggregate: Aggregate = DEFAULT_AGGREGATE
 
 
@@ -74,7 +76,9 @@ class Pooling(Classify):
         super().__init__(client, options)
         self._first_row = -1 if options.read == "last" else 0
         if options.step_tag is not None:
-            self.reward = StepReward(options.reduce, options.step_tag, options.aggregate)
+            self.reward = StepReward(
+                options.reduce, options.step_tag, options.split, options.aggregate
+            )
             self.asks_for_raw_scores = False
 
     def outputs(self, reply: Any) -> list[Rows]:
@@ -105,6 +109,7 @@ def _refuse_idle_options(options: VllmOptions) -> None:
     pooling, steps = options.route == "pooling", options.step_tag is not None
     needs = {
         "step_tag": (pooling, "route=pooling"),
+        "split": (steps, "step_tag=TAG"),
         "aggregate": (steps, "step_tag=TAG"),
         "read": (pooling and not steps, "route=pooling, and no step_tag="),
     } | dict.fromkeys(
