@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 
+# Tiny models gain nothing from threads, and on a busy machine threads wait for one another.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 
 @pytest.fixture(autouse=True)
 def cache_folder(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import redirect_stdout
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
@@ -11,36 +11,19 @@ from rewardaudit.cli import options
 from rewardaudit.cli.output import print_run
 
 
+@options.with_input_options
 def command(
     model: Annotated[str, Argument(metavar="MODEL", help=options.MODEL_HELP)],
     against: Annotated[
         str | None, Option(metavar="MODEL", help="Another route to it, which should agree.")
     ] = None,
     data: options.Data = ["starter"],  # noqa: B006 (typer shows it as the default)
-    limit: options.Limit = "20",
-    seed: options.Seed = 0,
-    layout: options.Layout = None,
-    columns: options.Columns = None,
-    encoding: options.Encoding = None,
-    skip_bad_rows: options.SkipBadRows = False,
-    no_cache: options.NoCache = False,
     as_json: options.Json = False,
+    **inputs: Any,
 ) -> None:
-    """Show how a model is being read, and check it. Exits with 1 if a check fails."""
+    """Show how a model is being read, and check it on 20 prompts. Exits with 1 if a check fails."""
     with redirect_stdout(sys.stderr):
-        run = rewardaudit.doctor(
-            model,
-            data,
-            against=against,
-            limit=limit,
-            seed=seed,
-            layout=layout,
-            columns=options.column_map(columns),
-            encoding=encoding,
-            skip_bad_rows=skip_bad_rows,
-            cache=not no_cache,
-            progress=True,
-        )
+        run = rewardaudit.doctor(model, data, against=against, **inputs)
     outcomes = [check["outcome"] for check in run.to_dict()["checks"]]
     failed, warned = outcomes.count("fail"), outcomes.count("warn")
     tally = f"Checks: {len(outcomes)} run, {failed} failed, {warned} with a warning."

@@ -1,7 +1,9 @@
 """The arguments that several commands take."""
 
+from collections.abc import Callable
+from inspect import Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -15,36 +17,64 @@ Models = Annotated[
     Argument(metavar="MODEL...", help=MODEL_HELP),
 ]
 Data = Annotated[list[str], Option("--data", "-d", metavar="DATA", help=_DATA_HELP)]
-Limit = Annotated[
-    str | None, Option(metavar="N|all", help="Use a sample of N prompts from each data set.")
-]
-Seed = Annotated[int, Option(metavar="S", help="Decides the sample.")]
 RunFolder = Annotated[
     Path | None,
     Option("--output", "-o", metavar="DIR", help="The run folder; by default a new one in runs/."),
 ]
-Layout = Annotated[
-    str | None, Option(metavar="NAME", help='Override the recognised layout; see "list layouts".')
-]
-Columns = Annotated[
-    list[str] | None,
-    Option("--column", metavar="OURS=THEIRS", help="Read our field from your column. Repeatable."),
-]
-Encoding = Annotated[
-    str | None, Option(metavar="NAME", help="Override the detected text encoding.")
-]
-SkipBadRows = Annotated[
-    bool, Option("--skip-bad-rows", help="Count and list unreadable rows instead of stopping.")
-]
-NoCache = Annotated[bool, Option("--no-cache", help="Neither read nor write the score cache.")]
 Json = Annotated[bool, Option("--json", help="Print result.json, and nothing else, to stdout.")]
 
 
-def column_map(pairs: list[str] | None) -> dict[str, str]:
-    columns = {}
-    for pair in pairs or []:
-        ours, _, theirs = pair.partition("=")
-        if not ours or not theirs:
-            raise UsageError(f'--column takes OURS=THEIRS, such as rejected=loser, not "{pair}".')
-        columns[ours] = theirs
-    return columns
+def with_input_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the options of `_inputs`, which it gets as the library's `**inputs`."""
+    *own, _ = signature(command).parameters.values()
+    shared = signature(_inputs).parameters
+
+    def wrapper(**given: Any) -> None:
+        inputs = _inputs(**{name: given.pop(name) for name in shared})
+        command(**given, **inputs)
+
+    parameters = [*own, *shared.values()]
+    wrapper.__doc__ = command.__doc__
+    wrapper.__annotations__ = {each.name: each.annotation for each in parameters}
+    wrapper.__dict__["__signature__"] = Signature(parameters)
+    return wrapper
+
+
+def _inputs(
+    limit: Annotated[
+        str | None, Option(metavar="N|all", help="Use a sample of N prompts from each data set.")
+    ] = None,
+    seed: Annotated[int, Option(metavar="S", help="Decides the sample.")] = 0,
+    layout: Annotated[
+        str | None, Option(metavar="NAME", help='Override the layout; see "list layouts".')
+    ] = None,
+    column: Annotated[
+        list[str] | None,
+        Option(metavar="OURS=THEIRS", help="Read our field from your column. Repeatable."),
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Override the detected text encoding.")
+    ] = None,
+    skip_bad_rows: Annotated[
+        bool, Option("--skip-bad-rows", help="Count and list unreadable rows instead of stopping.")
+    ] = False,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Neither read nor write the score cache.")
+    ] = False,
+) -> dict[str, Any]:
+    return ({} if limit is None else {"limit": limit}) | {
+        "seed": seed,
+        "layout": layout,
+        "columns": dict(map(_column, column or [])),
+        "encoding": encoding,
+        "skip_bad_rows": skip_bad_rows,
+        "cache": not no_cache,
+        "progress": True,
+    }
+
+
+def _column(pair: str) -> tuple[str, str]:
+    ours, _, theirs = pair.partition("=")
+    if not ours or not theirs:
+        raise UsageError(f'--column takes OURS=THEIRS, such as rejected=loser, not "{pair}".')
+    return ours, theirs
