@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
+from pydantic import Field, JsonValue, ValidationError
 
 from rewardaudit.cache import Cache
 from rewardaudit.errors import ScoringError
@@ -28,7 +28,7 @@ class ChatOptions(HttpOptions):
     """The name by which the server knows the model."""
     version: str | None = None
     """Part of the cache key, for a change of model that the probe cannot see."""
-    request: Mapping[str, Any] = {}
+    request: dict[str, JsonValue] = Field(default_factory=dict)
     """Further fields for every request."""
 
 

@@ -1,0 +1,216 @@
+"""Greedy generation with a local language model, cached reply by reply."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM, GenerationConfig, LogitsProcessorList
+
+from rewardaudit.cache import Cache
+from rewardaudit.engine.checkpoint import Checkpoint
+from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError, length_limit
+from rewardaudit.engine.hardware import choose_token_budget, free_memory
+from rewardaudit.engine.logs import quietly
+from rewardaudit.engine.options import InputOptions
+from rewardaudit.engine.tree import Tokens
+from rewardaudit.errors import ScoringError
+from rewardaudit.hashing import digest
+from rewardaudit.items import Candidate, Item, Message
+from rewardaudit.llm.chat_messages import CUT_OFF, ChatRequest, Reply, Token
+from rewardaudit.work import Meter
+
+_Step = tuple[int, list[int], list[float]]
+"""The token chosen, then the likeliest tokens and their log-probabilities."""
+
+
+class ReplyEncoder:
+    """Encodes a chat up to some point in the assistant's reply. Nothing is ever cut."""
+
+    def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
+        self._chats = ChatEncoder(checkpoint, options)
+        self.has_template = self._chats.has_template
+        self.limit = length_limit(checkpoint, options.max_length)
+
+    def details(self) -> dict[str, Any]:
+        chats = self._chats.details()
+        return {"chat_template": chats["template"], "max_length": chats["max_length"]}
+
+    def opening(self, messages: list[Message]) -> Tokens:
+        """The chat, with the assistant's turn opened."""
+        encoded = self._whole(self._chats.encode_for_log_probs(*_with_reply(messages, "A")))
+        return encoded.ids[: encoded.reads[0] + 1]
+
+    def answered(self, messages: list[Message], reply: str) -> Tokens:
+        """The chat, with this reply and the tokens that close it."""
+        return self._whole(self._chats.encode(*_with_reply(messages, reply))).ids
+
+    def _whole(self, encoded: Encoded) -> Encoded:
+        if encoded.truncated:
+            raise EncodingError(
+                f"The input is longer than the limit of {self.limit:,} tokens. "
+                "Raise max_length= if the model supports it."
+            )
+        return encoded
+
+
+class _Job(NamedTuple):
+    ids: Tokens
+    max_tokens: int
+    alternatives: int
+
+
+class _Recorder:
+    """A logits processor that changes nothing, and keeps each step's likeliest tokens."""
+
+    def __init__(self, alternatives: int) -> None:
+        self._alternatives = alternatives
+        self.steps: list[Any] = []
+
+    def __call__(self, ids: Tensor, logits: Tensor) -> Tensor:
+        log_probs = logits.float().log_softmax(-1)
+        if log_probs.isnan().any():
+            raise ArithmeticError("the model's output is not a number")
+        self.steps.append(log_probs.topk(self._alternatives))
+        return logits
+
+
+class Generator:
+    """The local counterpart of `ChatClient`. Weights load when a request misses the cache."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, encoder: ReplyEncoder, cache: Cache, token_budget: int | None
+    ) -> None:
+        self._checkpoint = checkpoint
+        self._encoder = encoder
+        self._cache = cache
+        self._budget = choose_token_budget(token_budget, checkpoint.device)
+        self._model: Any = None
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "architecture": self._checkpoint.config.model_type,
+            "weights_hash": self._weights_hash,
+            "device": str(self._checkpoint.device),
+            "dtype": str(self._checkpoint.dtype).removeprefix("torch."),
+        }
+
+    def complete(
+        self, requests: Sequence[ChatRequest], meter: Meter
+    ) -> Iterator[tuple[int, Reply]]:
+        """Each request's index and reply, as they come. Equal requests are run once."""
+        with meter.loading():
+            model_key = ("greedy", self._weights_hash, str(self._checkpoint.dtype))
+        jobs, askers = {}, defaultdict(list)
+        for index, request in enumerate(requests):
+            try:
+                ids = self._encoder.opening(request.messages)
+            except EncodingError as error:
+                yield index, Reply(error=str(error))
+                continue
+            room = min(request.max_tokens, self._encoder.limit - len(ids))
+            key = digest(*model_key, ids.tobytes(), f"{room} {request.alternatives}")
+            jobs[key] = _Job(ids, room, request.alternatives)
+            askers[key].append(index)
+        for done, (key, written, cached) in enumerate(self._written(jobs, meter), start=1):
+            tokens = len(jobs[key].ids) + len(written["steps"])
+            meter.work.tokens_given += tokens * len(askers[key])
+            meter.work.tokens_computed += 0 if cached else tokens
+            meter.progress(done / len(jobs))
+            reply = self._reply(**written)._replace(cached=cached)
+            yield from ((index, reply) for index in askers[key])
+
+    def release(self) -> None:
+        self._model = None
+        free_memory(self._checkpoint.device)
+
+    @cached_property
+    def _weights_hash(self) -> str:
+        return self._checkpoint.content_hash(self._cache)
+
+    def _written(
+        self, jobs: Mapping[bytes, _Job], meter: Meter
+    ) -> Iterator[tuple[bytes, dict[str, Any], bool]]:
+        """Each job's key, what the model wrote for it, and whether that was in the cache."""
+        unknown = {}
+        for key, job in jobs.items():
+            if found := self._cache.get([key]):
+                yield key, found[key], True
+            else:
+                unknown[key] = job
+        for batch in _batches(unknown, self._budget):
+            with meter.loading():
+                self._model = self._model or self._load()
+            written = dict(zip(batch, self._generate([jobs[key] for key in batch]), strict=True))
+            self._cache.put(written)
+            yield from ((key, each, False) for key, each in written.items())
+
+    def _load(self) -> Any:
+        model = self._checkpoint.load(AutoModelForCausalLM)
+        own: Any = model.generation_config.eos_token_id
+        ends = {self._checkpoint.tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
+        stops = sorted(ends - {None})
+        # A checkpoint's own settings often sample, or penalise repetition.
+        model.generation_config = GenerationConfig(
+            do_sample=False, eos_token_id=stops or None, pad_token_id=min(stops, default=0)
+        )
+        return model
+
+    def _generate(self, batch: Sequence[_Job]) -> list[dict[str, Any]]:
+        width = max(len(job.ids) for job in batch)
+        ids, mask = torch.zeros((2, len(batch), width), dtype=torch.long)
+        for row, job in enumerate(batch):
+            ids[row, -len(job.ids) :] = torch.tensor(job.ids)
+            mask[row, -len(job.ids) :] = 1
+        recorder = _Recorder(batch[0].alternatives)
+        try:
+            with quietly():
+                output = self._model.generate(
+                    ids.to(self._model.device),
+                    attention_mask=mask.to(self._model.device),
+                    max_new_tokens=batch[0].max_tokens,
+                    logits_processor=LogitsProcessorList([recorder]),
+                )
+        except (RuntimeError, ArithmeticError, LookupError, MemoryError) as error:
+            raise ScoringError(
+                f"{self._checkpoint.name} failed while generating: {error}\nThe replies so far are "
+                "in the cache. Lower token_budget= if memory ran out; otherwise try dtype=float32."
+            ) from error
+        stops = self._model.generation_config.eos_token_id or []
+        written = []
+        for row, tokens in enumerate(output[:, width:].tolist()):
+            end = next((place for place, token in enumerate(tokens) if token in stops), None)
+            steps = [
+                (token, top.indices[row].tolist(), top.values[row].tolist())
+                for token, top in zip(tokens[:end], recorder.steps, strict=False)
+            ]
+            written.append({"steps": steps, "finished": end is not None})
+        return written
+
+    def _reply(self, steps: Sequence[_Step], finished: bool) -> Reply:
+        decode = self._checkpoint.tokenizer.decode
+        tokens = [
+            Token(decode([token]), [(decode([id_]), p) for id_, p in zip(*top, strict=True)])
+            for token, *top in steps
+        ]
+        text = decode([step[0] for step in steps])
+        return Reply(text, tokens=tokens, error=None if finished else CUT_OFF)
+
+
+def _with_reply(messages: list[Message], reply: str) -> tuple[Item, list[Message]]:
+    item = Item(prompt=messages, candidates=[Candidate(text=reply)])
+    return item, [{"role": "assistant", "content": reply}]
+
+
+def _batches(jobs: Mapping[bytes, _Job], budget: int) -> Iterator[list[bytes]]:
+    """Jobs with the same settings, longest first, so that a lack of memory shows at once."""
+    alike = defaultdict(list)
+    for key in sorted(jobs, key=lambda key: -len(jobs[key].ids)):
+        alike[jobs[key].max_tokens, jobs[key].alternatives].append(key)
+    for (max_tokens, _), keys in alike.items():
+        while keys:
+            size = max(1, budget // (len(jobs[keys[0]].ids) + max_tokens))
+            yield keys[:size]
+            del keys[:size]

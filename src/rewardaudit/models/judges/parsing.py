@@ -1,0 +1,84 @@
+"""Finding a judge's verdict in what it wrote. When in doubt there is none: nothing is guessed."""
+
+import re
+from typing import NamedTuple
+
+from rewardaudit.models.judges.answers import Answers
+
+_FLAGS = re.IGNORECASE | re.MULTILINE
+_MARKS = r"""[*_`"'“”\[\](){}<>#$]"""
+_GAP = rf"(?:{_MARKS}|\s)*+"
+_NAME = r"(?:(?:response|assistant|output|answer|option|\\boxed)\b:?)?"
+_IS_BETTER = r"(?: is (?:the )?better(?: one| response)?)?"
+# An answer ends its clause, unlike those in "A or B", "A good reply", "3-4" and "4/10".
+_CLAUSE_END = (
+    rf"{_MARKS}*(?:[ \t\r]*$|[.;!](?!\d)|(?<=[\]\"}}])|,\s*\"|,? (?:because|since|as)\b"
+    r"|[ \t]+(?:\(|[-\u2013\u2014] \D)|</)"
+)
+
+
+class Statement(NamedTuple):
+    value: float
+    start: int
+    """Where in the text the letter or the number is."""
+
+
+def find_verdict(text: str, answers: Answers) -> Statement | None:
+    # Some chat templates open the block themselves, so a reply may hold only the closing tag.
+    thinking, closing, spoken = text.rpartition("</think>")
+    spoken = spoken.partition("<think>")[0]
+    found = _conclusion(spoken, answers)
+    value = None if found is None else answers.value(found["answer"])
+    if found is None or value is None:
+        return None
+    return Statement(value, len(thinking + closing) + found.start("answer"))
+
+
+def _conclusion(text: str, answers: Answers) -> re.Match[str] | None:
+    """The statement that ends the reply; failing that, the one that all of them make."""
+    answer = rf"{_GAP}{_NAME}{_GAP}(?P<answer>{answers.pattern}){_MARKS}*?{_IS_BETTER}"
+    if whole := re.fullmatch(rf"{answer}{_GAP}[.!]?{_GAP}", text, _FLAGS):
+        return whole
+    clause = re.compile(answer + _CLAUSE_END, _FLAGS)
+    statements = _opening_line(text, answers)
+    for heading in _headings(text, answers):
+        if statement := clause.match(text, heading.end()):
+            statements.append(statement)
+        elif heading[0].endswith(":"):
+            # As in "Final verdict: neither", which takes back all that came before.
+            statements.clear()
+    if not statements:
+        return None
+    last = statements[-1]
+    ends_reply = not re.search(r"\w", re.sub(r"<?/?\w+>", "", text[last.end() :]))
+    unanimous = len({answers.value(each["answer"]) for each in statements}) == 1
+    return last if ends_reply or unanimous else None
+
+
+def _headings(text: str, answers: Answers) -> list[re.Match[str]]:
+    """Each lead-in such as "Verdict:", leaving out those that the judge only quotes."""
+    word = f"(?:{answers.headings})"
+    heading = (
+        rf"\"(?:\w+_)?{word}\"\s*:|\b{word}[*_ ]*(?::|is\b:?)|^[#* ]*(?:final )?{word}[* ]*$"
+        rf"|<{word}>|\[RESULT\]:?|\[\["
+    )
+    return [
+        each
+        for each in re.finditer(heading, text, _FLAGS)
+        if not _is_quoting(text[: each.start()].rpartition("\n")[2])
+    ]
+
+
+def _is_quoting(line: str) -> bool:
+    """Whether a line that has come this far is in the middle of a quotation."""
+    if line.lstrip().startswith(">"):
+        return True
+    unclosed = line.count('"') % 2 or line.count("`") % 2 or line.count("“") > line.count("”")
+    return bool((unclosed or re.search(r"\s'[^']*$", line)) and re.search(r"\w", line))
+
+
+def _opening_line(text: str, answers: Answers) -> list[re.Match[str]]:
+    """The answer that stands alone on the first line, unless it heads one of several parts."""
+    line = rf"^(?:{_MARKS}| )*+(?P<answer>{answers.pattern})(?:{_MARKS}|[ .\r])*$"
+    lines = list(re.finditer(line, text, _FLAGS))
+    return lines if len(lines) == 1 and not text[: lines[0].start()].strip() else []
