@@ -94,3 +94,9 @@ def test_a_model_that_needs_texts_is_skipped_on_data_without_them():
     assert {(each["model"], each["reason"]) for each in result["skipped"]} == {
         ("length", "The data holds no text for the response.")
     }
+
+
+def test_a_key_in_a_spec_is_refused_without_being_shown():
+    with pytest.raises(rewardaudit.UsageError, match="api_key_env") as caught:
+        rewardaudit.audit("length,api_key=sk-secret", pairs([1]))
+    assert "sk-secret" not in str(caught.value)

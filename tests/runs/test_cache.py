@@ -136,3 +136,17 @@ def test_processes_share_one_new_cache(tmp_path):
     assert totals == [sum(range(3000)), sum(range(1000, 4000))]
     everything = [{"prompt": "", "candidates": [{"text": str(n)}]} for n in range(4000)]
     assert rewardaudit.score(spec, everything).to_dict()["work"]["cached"] == 4000
+
+
+def test_two_shards_scored_apart_equal_one_run(folder, tmp_path):
+    for index, shard in enumerate((DATA[:7], DATA[7:])):
+        rewardaudit.score(
+            f"{folder},name=rm", shard, tmp_path / f"shards/{index}.jsonl", cache=False
+        )
+    merged, whole = (
+        rewardaudit.audit("stored", tmp_path / "shards"),
+        rewardaudit.audit(folder, DATA),
+    )
+    assert merged.scores["score"].tolist() == pytest.approx(whole.scores["score"], abs=1e-5)
+    overall = ["value", "low", "high", "n"]
+    assert merged.metrics.loc[0, overall].equals(whole.metrics.loc[0, overall])

@@ -17,6 +17,7 @@ Schema = TypeVar("Schema", bound=BaseModel)
 CHECKPOINT = "checkpoint"
 """The kind of a spec that names none."""
 
+_SECRET = re.compile(r"(api[_-]?)?key|token|password", re.IGNORECASE)
 _UNQUOTED = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
 
 
@@ -30,6 +31,12 @@ class Spec:
 
     def read_options(self, schema: type[Schema]) -> Schema:
         """The options, checked against what this kind of model takes."""
+        if any(map(_SECRET.fullmatch, self.options)):
+            # The other errors quote the spec, and so would print the key.
+            raise UsageError(
+                "A spec is recorded with the results, so it may not hold a key. Put the key in an "
+                "environment variable, and give its name as api_key_env=NAME."
+            )
         for name in self.options:
             if name not in schema.model_fields:
                 raise UsageError(
