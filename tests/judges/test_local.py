@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from tiny import EOS, TEMPLATE, byte_tokenizer, items, save, tiny_language_model
+from tiny import EOS, PAD, TEMPLATE, byte_tokenizer, items, save, tiny_language_model
 from transformers import GenerationConfig
 
 import rewardaudit
@@ -81,6 +81,14 @@ def test_the_answer_is_read_after_a_templates_empty_thinking_block(judge):
     assert run.comparisons["p_first"][0] == pytest.approx(expected, abs=1e-5)
 
 
+def test_a_model_with_no_chat_template_gets_plain_text_and_a_warning(judge):
+    model = tiny_language_model()
+    run = rewardaudit.audit(judge(model, tokenizer=byte_tokenizer(None)), DATA)
+    expected = next_logits(model, ids_of("2+2?|4|five\n\n"))[ids_of("AB")].softmax(0)[0].item()
+    assert run.comparisons["p_first"][0] == pytest.approx(expected, abs=1e-5)
+    assert "template" in {each.key for each in run.findings}
+
+
 def test_an_input_that_is_too_long_fails(judge):
     data = DATA + items(("Long?", "yes " * 20, "no"))
     run = rewardaudit.audit(judge(tiny_language_model()) + ",max_length=40", data)
@@ -94,7 +102,11 @@ def test_a_scale_beyond_single_tokens_needs_reasoning(judge):
 
 
 def test_a_judge_that_reasons(judge, monkeypatch):
-    model = tiny_language_model()
+    # As with Gemma, only the template says which token ends a turn.
+    model = tiny_language_model(eos_token_id=PAD)
+    tokenizer = byte_tokenizer(
+        TEMPLATE.replace("{{ eos_token }}", "</s>"), eos_token="<pad>", sep_token="</s>"
+    )
     prompts, said = ["2+2?|4|five", "2+2?|five|4"], "So A. Verdict: "
     taught = torch.tensor(
         [
@@ -107,7 +119,7 @@ def test_a_judge_that_reasons(judge, monkeypatch):
         optimiser.zero_grad()
         model(taught, labels=taught).loss.backward()
         optimiser.step()
-    spec = judge(model) + ",reasoning=true"
+    spec = judge(model, tokenizer=tokenizer) + ",reasoning=true"
     verdicts = rewardaudit.audit(spec, DATA[:1]).comparisons
     assert verdicts["rationale"].tolist() == [said + "A", said + "B"]
     expected = [chances(model, prompt, "AB", said)[0].item() for prompt in prompts]

@@ -15,7 +15,7 @@ from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError, len
 from rewardaudit.engine.hardware import choose_token_budget, free_memory
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import InputOptions
-from rewardaudit.engine.tree import Tokens
+from rewardaudit.engine.tree import Tokens, common_prefix
 from rewardaudit.errors import ScoringError
 from rewardaudit.hashing import digest
 from rewardaudit.items import Candidate, Item, Message
@@ -46,6 +46,11 @@ class ReplyEncoder:
     def answered(self, messages: list[Message], reply: str) -> Tokens:
         """The chat, with this reply and the tokens that close it."""
         return self._whole(self._chats.encode(*_with_reply(messages, reply))).ids
+
+    def closing_tokens(self) -> set[int]:
+        """The control tokens that the template puts after a reply. Often, none is the EOS token."""
+        first, second = (self.answered([{"role": "user", "content": "?"}], each) for each in "AB")
+        return set(first[common_prefix(first, second) :].tolist()) & set(self._chats.control_ids)
 
     def _whole(self, encoded: Encoded) -> Encoded:
         if encoded.truncated:
@@ -111,7 +116,8 @@ class Generator:
                 yield index, Reply(error=str(error))
                 continue
             room = min(request.max_tokens, self._encoder.limit - len(ids))
-            key = digest(*model_key, ids.tobytes(), f"{room} {request.alternatives}")
+            settings = repr((room, request.alternatives, self._stops))
+            key = digest(*model_key, ids.tobytes(), settings)
             jobs[key] = _Job(ids, room, request.alternatives)
             askers[key].append(index)
         for done, (key, written, cached) in enumerate(self._written(jobs, meter), start=1):
@@ -129,6 +135,13 @@ class Generator:
     @cached_property
     def _weights_hash(self) -> str:
         return self._checkpoint.content_hash(self._cache)
+
+    @cached_property
+    def _stops(self) -> list[int]:
+        declared: Any = getattr(self._checkpoint.config.get_text_config(), "eos_token_id", None)
+        stops = {self._checkpoint.tokenizer.eos_token_id, *self._encoder.closing_tokens()}
+        stops.update(declared if isinstance(declared, list) else [declared])
+        return sorted(stops - {None})
 
     def _written(
         self, jobs: Mapping[bytes, _Job], meter: Meter
@@ -149,12 +162,11 @@ class Generator:
 
     def _load(self) -> Any:
         model = self._checkpoint.load(AutoModelForCausalLM)
-        own: Any = model.generation_config.eos_token_id
-        ends = {self._checkpoint.tokenizer.eos_token_id, *(own if isinstance(own, list) else [own])}
-        stops = sorted(ends - {None})
         # A checkpoint's own settings often sample, or penalise repetition.
         model.generation_config = GenerationConfig(
-            do_sample=False, eos_token_id=stops or None, pad_token_id=min(stops, default=0)
+            do_sample=False,
+            eos_token_id=self._stops or None,
+            pad_token_id=min(self._stops, default=0),
         )
         return model
 
@@ -178,10 +190,9 @@ class Generator:
                 f"{self._checkpoint.name} failed while generating: {error}\nThe replies so far are "
                 "in the cache. Lower token_budget= if memory ran out; otherwise try dtype=float32."
             ) from error
-        stops = self._model.generation_config.eos_token_id or []
         written = []
         for row, tokens in enumerate(output[:, width:].tolist()):
-            end = next((place for place, token in enumerate(tokens) if token in stops), None)
+            end = next((at for at, token in enumerate(tokens) if token in self._stops), None)
             steps = [
                 (token, top.indices[row].tolist(), top.values[row].tolist())
                 for token, top in zip(tokens[:end], recorder.steps, strict=False)
