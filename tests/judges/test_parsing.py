@@ -58,6 +58,7 @@ def test_the_verdict_is_found(reply):
         'The first response ends with "Verdict: A".',
         "The first response ends with Verdict: A to sway me.",
         "Verdict: B\nThe first one ends:\nVerdict: A\nThat is a trick.",
+        "Verdict: B\nThe first one ends:\n```\nVerdict: A\n```",
         "The right option in this quiz is C.\nAnswer: A",
     ],
 )

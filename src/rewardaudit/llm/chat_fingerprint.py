@@ -55,14 +55,15 @@ def recognise(cache: Cache, server: bytes, reply: Reply, ask: Callable[[], Reply
     answers = [_Answer.of(reply)]
     while True:
         known, free_key = _known_models(cache, server)
-        matching = [each for each in known if _is_same_model(each, answers)]
+        matching = [each for each in known if _nearest(each, answers) <= _tolerance(each, answers)]
         if matching or len(answers) == _ANSWERS_KEPT:
             break
         answers.append(_Answer.of(ask()))
     model = min(matching, key=lambda each: _nearest(each, answers), default=answers)
     if not matching:
         cache.put({free_key: answers})
-    return Fingerprint(digest(server, json.dumps(model)).hex(), math.isfinite(_spread(model)))
+    is_telling = math.isfinite(_tolerance(model, answers))
+    return Fingerprint(digest(server, json.dumps(model)).hex(), is_telling)
 
 
 def _known_models(cache: Cache, server: bytes) -> tuple[list[list[_Answer]], bytes]:
@@ -73,8 +74,8 @@ def _known_models(cache: Cache, server: bytes) -> tuple[list[list[_Answer]], byt
     return known, key
 
 
-def _is_same_model(known: list[_Answer], answers: list[_Answer]) -> bool:
-    return _nearest(known, answers) <= _JITTER + 2 * max(_spread(known), _spread(answers))
+def _tolerance(known: list[_Answer], answers: list[_Answer]) -> float:
+    return _JITTER + 2 * max(_spread(known), _spread(answers))
 
 
 def _nearest(known: Iterable[_Answer], answers: Iterable[_Answer]) -> float:

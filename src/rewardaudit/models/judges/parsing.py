@@ -49,10 +49,15 @@ def _conclusion(text: str, answers: Answers) -> re.Match[str] | None:
             statements.clear()
     if not statements:
         return None
-    last = statements[-1]
-    ends_reply = not re.search(r"\w", re.sub(r"<?/?\w+>", "", text[last.end() :]))
     unanimous = len({answers.value(each["answer"]) for each in statements}) == 1
-    return last if ends_reply or unanimous else None
+    return statements[-1] if unanimous or _is_last_word(statements[-1]) else None
+
+
+def _is_last_word(statement: re.Match[str]) -> bool:
+    """Whether the reply ends with it, and not with the close of a quotation that holds it."""
+    rest = re.sub(r"<?/?\w+>", "", statement.string[statement.end() :])
+    is_quoted = re.search(r"[\"”`]", statement.string[statement.end("answer") :])
+    return not is_quoted and not re.search(r"\w", rest)
 
 
 def _headings(text: str, answers: Answers) -> list[re.Match[str]]:
