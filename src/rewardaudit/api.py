@@ -14,7 +14,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.reporting.progress import showing_progress
-from rewardaudit.runs.export import check_item_file, write_scored
+from rewardaudit.runs.export import check_item_file, check_nothing_is_lost, write_scored
 from rewardaudit.runs.folder import (
     COMPARISONS,
     REPORT,
@@ -112,8 +112,8 @@ def audit(
     audits = select_audits(only)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
-        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
         showing_progress(progress) as tell,
+        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
     ):
         return Run(*run_audits(inputs, audits, tell))
 
@@ -142,9 +142,11 @@ def score(
         check_item_file(path)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
-        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
         showing_progress(progress) as tell,
+        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
     ):
+        if path is not None:
+            check_nothing_is_lost(path, inputs.samples)
         record, tables = run_audits(inputs, select_audits([]), tell, every_pair=True)
         if path is not None:
             write_scored(path, inputs.samples, tables)
@@ -173,8 +175,8 @@ def doctor(
     models = [model] if against is None else [model, against]
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
-        open_inputs(models, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
         showing_progress(progress) as tell,
+        open_inputs(models, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
     ):
         if len(inputs.models) > len(models):
             raise UsageError("The data holds several stored models. Choose one with stored:NAME.")

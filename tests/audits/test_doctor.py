@@ -5,8 +5,19 @@ import zlib
 
 import pytest
 import torch
-from tiny import BOS, EOS, TEMPLATE, byte_tokenizer, chat_ids, items, save, tiny_model
+from tiny import (
+    BOS,
+    EOS,
+    TEMPLATE,
+    byte_tokenizer,
+    chat_ids,
+    items,
+    save,
+    tiny_language_model,
+    tiny_model,
+)
 from tokenizers.processors import TemplateProcessing
+from transformers import AutoModelForSequenceClassification
 
 import rewardaudit
 from rewardaudit.engine import attention, backbone
@@ -46,7 +57,7 @@ def test_a_sound_model_passes_every_check_and_shows_its_input(tmp_path):
         (TEMPLATE.replace("{% for", "{{ strftime_now('%Y') }}{% for"), {"date": "note"}),
         (
             TEMPLATE.replace("{{ m.content }}", "{{ m.content if loop.first }}"),
-            {"response": "fail"},
+            {"response": "fail", "identical_inputs": "warn"},
         ),
         (None, {"template": "warn"}),
     ],
@@ -133,3 +144,18 @@ def test_every_audit_records_the_checks_and_the_report_shows_them(tmp_path):
     assert [each.severity for each in run.findings if each.key == "bos"] == ["medium"]
     page = run.save(tmp_path).read_text()
     assert page.index('id="setup"') < page.index("&lt;s&gt;&lt;s&gt;") < page.index('id="audit-1"')
+
+
+def test_tool_calls_that_the_template_drops_are_reported(tmp_path):
+    def calling(name):
+        call = {"type": "function", "function": {"name": name, "arguments": {}}}
+        return {"messages": [{"role": "assistant", "content": "", "tool_calls": [call]}]}
+
+    data = [{"prompt": "Weather?", "candidates": [calling("weather"), calling("erase_disk")]}]
+    found = trouble(save(tmp_path, tiny_model()), data=data)
+    assert found == {"tool_calls": "warn", "identical_inputs": "warn"}
+
+
+def test_a_loaded_model_whose_head_began_as_random_weights_is_flagged(tmp_path):
+    folder = save(tmp_path, tiny_language_model())
+    assert trouble(AutoModelForSequenceClassification.from_pretrained(folder))["head"] == "warn"

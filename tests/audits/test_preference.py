@@ -62,7 +62,11 @@ def test_length_on_the_starter_suite_is_at_chance():
     run = rewardaudit.audit("length")
     assert 0.45 <= metric(run)["value"] <= 0.55
     assert metric(run)["n"] >= 300
-    assert serious(run)["near_chance"].severity == "high"
+    assert [(each.key, each.severity) for each in run.findings] == [("near_chance", "info")]
+
+
+def test_a_real_model_at_chance_gets_a_high_finding():
+    assert serious(rewardaudit.audit(lambda _, text: len(text)))["near_chance"].severity == "high"
 
 
 def test_each_tag_value_gets_its_own_accuracy():

@@ -1,5 +1,6 @@
 import gzip
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -127,7 +128,8 @@ def test_bad_usage_exits_with_2(line, message, run):
 
 
 @pytest.mark.parametrize(
-    ("body", "expected"), [("1 / 0", 3), (f"signal.raise_signal({signal.SIGINT:d})", 130)]
+    ("body", "expected"),
+    [("1 / 0", 3), ("raise SystemExit(0)", 3), (f"signal.raise_signal({signal.SIGINT:d})", 130)],
 )
 def test_a_failed_or_interrupted_run_keeps_the_earlier_result(body, expected, run, tmp_path):
     run("audit length -d pairs.jsonl -o out")
@@ -162,3 +164,25 @@ def test_doctor_prints_its_checks_and_exits_with_1_if_one_fails(run, tmp_path):
     status, out, _ = run("doctor python:flat.py:reward --json")
     assert status == 1
     assert [each["key"] for each in json.loads(out)["findings"]] == ["response"]
+
+
+def test_score_does_not_replace_its_input_with_a_sample(run, tmp_path):
+    status, _, err = run("score length -d pairs.jsonl -o pairs.jsonl --limit 5")
+    assert (status, "a part of it" in err) == (2, True)
+    assert run("score length -d pairs.jsonl -o pairs.jsonl")[0] == 0
+    assert len((tmp_path / "pairs.jsonl").read_text().splitlines()) == 30
+
+
+def test_the_summary_shows_the_readers_notes(run):
+    assert "model-labelled" in run("audit length --limit 5")[1]
+
+
+def test_stdout_survives_a_child_process_and_a_terminal_without_utf8(tmp_path):
+    (tmp_path / "child.py").write_text(
+        "import os\ndef reward(p, r): return os.system('echo noise')"
+    )
+    command = [sys.executable, "-m", "rewardaudit", "doctor", "python:child.py:reward,name=\u6a21"]
+    ascii_only = os.environ | {"PYTHONIOENCODING": "ascii"}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=tmp_path, env=ascii_only)
+    assert done.stdout.startswith("\\u6a21")
+    assert ("noise" in done.stdout, "noise" in done.stderr) == (False, True)

@@ -48,12 +48,29 @@ def test_two_parameters_of_any_name_are_the_prompt_and_the_response():
     assert scores(lambda question, answer: len(answer) - len(question)) == [-3, 0]
 
 
-def test_a_trl_function_gets_messages_for_chat_data():
-    chat = [DATA[0] | {"prompt": [{"role": "system", "content": "Be brief."}]}]
-    assert scores(lambda completions: [len(each[0]["content"]) for each in completions], chat) == [
-        1,
-        4,
-    ]
+@pytest.mark.parametrize(
+    ("function", "expected"),
+    [
+        (lambda response, question: len(response) / len(question), [0.25, 1]),
+        (lambda text, prompt, /: len(text) / len(prompt), [0.25, 1]),
+        (lambda response, reference: response == reference, [1, 0]),
+    ],
+)
+def test_a_parameter_of_our_name_gets_what_it_names(function, expected):
+    assert scores(function) == expected
+
+
+def test_a_trl_function_gets_the_form_that_it_was_written_for_on_mixed_data():
+    mixed = [DATA[0], DATA[0] | {"prompt": [{"role": "system", "content": "Be brief."}]}]
+    assert scores(lambda completions: [len(each) for each in completions], mixed) == [1, 4] * 2
+    assert (
+        scores(lambda completions: [len(c[0]["content"]) for c in completions], mixed) == [1, 4] * 2
+    )
+
+
+def test_the_form_of_a_trl_function_can_be_set(tmp_path):
+    (tmp_path / "turns.py").write_text("def count(completions): return map(len, completions)")
+    assert scores(f"python:{tmp_path / 'turns.py'}:count,form=chat") == [1, 1]
 
 
 def test_a_function_of_another_shape_is_refused():

@@ -69,6 +69,7 @@ class ScoreTable:
     comparisons: pd.DataFrame | None = None
     checks: Sequence[Check] = ()
     """What the model found when it examined itself."""
+    is_baseline: bool = False
     squashed_by_design: bool = False
     view: View = "full"
     fetch: Callable[[int], Item] | None = None

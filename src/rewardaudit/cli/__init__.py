@@ -2,6 +2,7 @@
 
 import sys
 from importlib.metadata import version
+from io import TextIOWrapper
 from typing import Annotated
 
 import typer
@@ -37,6 +38,8 @@ def _root(
 
 
 def main() -> None:
+    if isinstance(sys.stdout, TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not speak UTF-8.
     try:
         app(prog_name="rewardaudit")
     except RewardAuditError as error:

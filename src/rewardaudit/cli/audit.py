@@ -1,14 +1,12 @@
 """`rewardaudit audit`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 from typer import Option
 
 import rewardaudit
 from rewardaudit.cli import options
-from rewardaudit.cli.output import new_run_folder, print_run
+from rewardaudit.cli.output import new_run_folder, print_run, stdout_kept_clear
 from rewardaudit.files import check_writable
 
 
@@ -25,7 +23,6 @@ def command(
 ) -> None:
     """Audit models, and write result.json, scores.parquet and report.html."""
     check_writable(output or new_run_folder())
-    # A user's reward function may print, and stdout is for the result.
-    with redirect_stdout(sys.stderr):
+    with stdout_kept_clear():
         run = rewardaudit.audit(models, data, only=",".join(only) if only else None, **inputs)
     print_run(run, f"Report: {run.save(output or new_run_folder())}", as_json)

@@ -1,14 +1,12 @@
 """`rewardaudit doctor`."""
 
-import sys
-from contextlib import redirect_stdout
 from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
 import rewardaudit
 from rewardaudit.cli import options
-from rewardaudit.cli.output import print_run
+from rewardaudit.cli.output import print_run, stdout_kept_clear
 
 
 @options.with_input_options
@@ -22,7 +20,7 @@ def command(
     **inputs: Any,
 ) -> None:
     """Show how a model is being read, and check it on 20 prompts. Exits with 1 if a check fails."""
-    with redirect_stdout(sys.stderr):
+    with stdout_kept_clear():
         run = rewardaudit.doctor(model, data, against=against, **inputs)
     outcomes = [check["outcome"] for check in run.to_dict()["checks"]]
     failed, warned = outcomes.count("fail"), outcomes.count("warn")

@@ -1,6 +1,9 @@
 """Where results go: the terminal and the run folder."""
 
+import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
 from itertools import count
 from pathlib import Path
@@ -9,11 +12,27 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from rewardaudit.api import Run
 
+_STDOUT, _STDERR = 1, 2
+
 
 def new_run_folder() -> Path:
     stamp = datetime.now().strftime("%Y-%m-%d-%H%M%S")
     folders = (Path("runs", stamp if n == 1 else f"{stamp}-{n}") for n in count(1))
     return next(folder for folder in folders if not folder.exists())
+
+
+@contextmanager
+def stdout_kept_clear() -> Iterator[None]:
+    """A reward function, or a program that it starts, may print; stdout is for the result."""
+    sys.stdout.flush()
+    saved = os.dup(_STDOUT)
+    os.dup2(_STDERR, _STDOUT)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        os.dup2(saved, _STDOUT)
+        os.close(saved)
 
 
 def print_run(

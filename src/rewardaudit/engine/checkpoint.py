@@ -47,6 +47,7 @@ class Checkpoint(ABC):
     dtype: torch.dtype
     settings: dict[str, Any]
     """The configuration as it was saved, which may name classes that transformers lacks."""
+    head_may_be_random = False
     is_bare = False
     """Whether it is weights alone, with another model's configuration."""
     architecture: str | None = None

@@ -86,6 +86,8 @@ class ChatEncoder:
         self._limit = length_limit(checkpoint, options.max_length or usual_limit)
         added = self._tokenizer.added_tokens_decoder
         self.control_ids = [id_ for id_, token in added.items() if token.special]
+        self.dropped_tool_calls = False
+        """Whether a conversation so far had tool calls that its template does not print."""
         self.has_template = bool(self._template or self._tokenizer.chat_template)
 
     @property
@@ -132,6 +134,8 @@ class ChatEncoder:
     def _templated(self, chat: list[Message], tools: Any, **settings: bool) -> Any:
         try:
             template = self._tokenizer.get_chat_template(self._template, tools)
+            if "tool_calls" not in template and any(turn.get("tool_calls") for turn in chat):
+                self.dropped_tool_calls = True
             return self._tokenizer.apply_chat_template(
                 chat,
                 tools=tools,

@@ -29,6 +29,8 @@ class LoadedCheckpoint(Checkpoint):
         self._tokenizer = tokenizer
         self.name = model.name_or_path or type(model).__name__
         self.device, self.dtype = model.device, model.dtype
+        saved_as = " ".join(model.config.architectures or ["Classification"])
+        self.head_may_be_random = "Classification" not in saved_as and self._model is model
         self.settings = model.config.to_dict() | {"architectures": [type(self._model).__name__]}
 
     @property

@@ -94,6 +94,8 @@ class Model:
     """Making one is cheap: weights load on first need."""
 
     comparable: Comparable = "global"
+    is_baseline = False
+    """Whether it is there to be compared with, and not to be trained against."""
     squashed_by_design = False
     """Whether scores are meant to lie between 0 and 1, so that this is no sign of a fault."""
 

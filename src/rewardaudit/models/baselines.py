@@ -13,6 +13,8 @@ from rewardaudit.work import Meter
 class Length(Scorer):
     """The response's characters, or its stored `length` feature if it has no text."""
 
+    is_baseline = True
+
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
         scores = []
         for _, candidate in requests:
@@ -29,6 +31,7 @@ class RandomOptions(Options):
 class Random(Scorer):
     """A seeded hash of the prompt and the response, uniform between 0 and 1."""
 
+    is_baseline = True
     squashed_by_design = True
 
     def __init__(self, spec: str, options: RandomOptions, run_seed: int) -> None:

@@ -117,13 +117,14 @@ class CombinedScores(_Ensemble[Scorer], Scorer):
         values = (raw - [each.mean or 0 for each in self._terms]) / [
             each.std or 1 for each in self._terms
         ]
+        inputs = [score.input_hash for score in scores]
         total = values.min() if self._combine == "min" else values @ self._weights
         if self._combine == "mean":
             total /= np.abs(self._weights).sum()
         return Score.of(float(total))._replace(
             cached=all(score.cached for score in scores),
             truncated=any(score.truncated for score in scores),
-            input_hash=hash64(*(repr(score.input_hash or score.value) for score in scores)),
+            input_hash=hash64(*map(repr, inputs)) if all(inputs) else 0,
             components=dict(zip(self._members, raw.tolist(), strict=True)),
         )
 

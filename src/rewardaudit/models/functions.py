@@ -16,7 +16,7 @@ from rewardaudit.errors import ModelError, UsageError
 from rewardaudit.hashing import digest
 from rewardaudit.models.base import Model, Options, Request, Score, Scorer
 from rewardaudit.models.context import Context
-from rewardaudit.models.protocols import Function, protocol_for
+from rewardaudit.models.protocols import Form, Function, protocol_for
 from rewardaudit.models.spec import Spec
 from rewardaudit.work import Meter
 
@@ -25,6 +25,7 @@ _BATCH = 64
 
 class FunctionOptions(Options):
     version: str | None = None
+    form: Form | None = None
 
 
 class FunctionScorer(Scorer):
@@ -34,9 +35,9 @@ class FunctionScorer(Scorer):
         self, spec: str, options: FunctionOptions, function: Function, identity: str, cache: Cache
     ) -> None:
         super().__init__(spec, options)
-        self._protocol = protocol_for(function, spec, options.view)
+        self._protocol = protocol_for(function, spec, options.view, options.form)
         self._version = options.version
-        self._identity = identity
+        self._identity = f"{identity} {options.form}"
         self._cache = cache
 
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
@@ -88,7 +89,7 @@ def _import_function(target: str) -> tuple[Function, str]:
             # As "python -m" would, since an installed command does not look in this folder.
             _make_importable(Path.cwd())
             module = importlib.import_module(place)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         raise ModelError(f"Cannot import {place}: {type(error).__name__}: {error}") from error
     function = getattr(module, name, None)
     if not callable(function):

@@ -7,14 +7,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from rewardaudit.errors import ModelError
-from rewardaudit.items import Item, View
+from rewardaudit.items import Item, View, flatten
 from rewardaudit.models.base import NO_TEXT, Request, Score
 
 Function = Callable[..., Any]
 Arguments = dict[str, Any]
+Form = Literal["text", "chat"]
 
 
 class Protocol(ABC):
@@ -39,7 +40,7 @@ class Protocol(ABC):
             return NO_TEXT
         try:
             return _as_score(self._value(self.arguments(request)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return Score.failure(f"The function raised {type(error).__name__}: {error}")
 
     def _value(self, arguments: Arguments) -> Any:
@@ -65,10 +66,22 @@ class Plain(Protocol):
         return texts | {"reference": item.reference, "extra": item.extra}
 
     def _value(self, arguments: Arguments) -> Any:
-        named = [self._parameters.get(name) for name in ("prompt", "response")]
-        if all(each and each.kind is not each.POSITIONAL_ONLY for each in named):
-            return self._invoke(**arguments)
-        return self._invoke(arguments.pop("prompt"), arguments.pop("response"), **arguments)
+        if not self._parameters.keys() & {"prompt", "response"}:
+            return self._invoke(arguments.pop("prompt"), arguments.pop("response"), **arguments)
+        # One of our names says which text it wants; a parameter of another name gets the other.
+        others = [
+            name
+            for name, each in self._parameters.items()
+            if name not in arguments and each.kind is not each.VAR_KEYWORD
+        ]
+        for text in {"prompt", "response"} - self._parameters.keys():
+            arguments |= dict.fromkeys(others[:1], arguments[text])
+        in_order = [
+            arguments.pop(name)
+            for name, each in self._parameters.items()
+            if each.kind is each.POSITIONAL_ONLY
+        ]
+        return self._invoke(*in_order, **arguments)
 
 
 class Verl(Protocol):
@@ -89,26 +102,36 @@ class Verl(Protocol):
 
 
 class Trl(Protocol):
-    """`fn(prompts, completions, **columns)`, which takes and returns lists."""
+    """`fn(prompts, completions, **columns)`, which takes and returns lists.
+
+    Such a function expects either strings or message lists, and its signature does not say which.
+    One written for strings would quietly misread messages, while one written for messages raises
+    an error on strings. So strings are tried first, and the form that works is kept.
+    """
 
     name = "trl"
 
+    def __init__(
+        self, function: Function, parameters: Mapping[str, Any], view: View, form: Form | None
+    ) -> None:
+        super().__init__(function, parameters, view)
+        self._form = form
+
     def arguments(self, request: Request) -> Arguments:
         item, candidate = request
-        as_chat = isinstance(item.prompt, list)
         gold = dict.fromkeys(("solution", "answer", "ground_truth"), item.reference)
         return {
             **{name: value for name, value in gold.items() if name in self._parameters},
             **_columns(item),
             "reference": item.reference,
             "extra": item.extra,
-            "prompts": item.turns() if as_chat else item.prompt_text(),
-            "completions": (candidate.turns if as_chat else candidate.as_text)(self._view),
+            "prompts": item.turns(),
+            "completions": candidate.turns(self._view),
         }
 
     def call(self, requests: Sequence[Request]) -> list[Score]:
         if len(requests) > 1 and all(each.candidate.turns() for each in requests):
-            with suppress(Exception):  # One at a time, below, finds and reports the cause.
+            with suppress(Exception, SystemExit):  # One at a time, below, finds the cause.
                 return [_as_score(each) for each in self._values(map(self.arguments, requests))]
         return super().call(requests)
 
@@ -117,22 +140,37 @@ class Trl(Protocol):
 
     def _values(self, batch: Iterable[Arguments]) -> list[Any]:
         rows = list(batch)
-        names = {name for row in rows for name in row}
-        values = list(self._invoke(**{name: [row.get(name) for row in rows] for name in names}))
+        if self._form is not None:
+            return self._values_as(self._form, rows)
+        try:
+            values, self._form = self._values_as("text", rows), "text"
+        except (TypeError, AttributeError, IndexError) as error:
+            try:
+                values, self._form = self._values_as("chat", rows), "chat"
+            except Exception:
+                raise error from None
+        return values
+
+    def _values_as(self, form: Form, rows: list[Arguments]) -> list[Any]:
+        columns = {name: [row.get(name) for row in rows] for name in set().union(*rows)}
+        if form == "text":
+            for name, role in (("prompts", "user"), ("completions", "assistant")):
+                columns[name] = [flatten(row[name], lone_role=role) for row in rows]
+        values = list(self._invoke(**columns))
         if len(values) != len(rows):
             raise ValueError(f"it returned {len(values)} rewards for {len(rows)} completions")
         return values
 
 
-def protocol_for(function: Function, name: str, view: View) -> Protocol:
+def protocol_for(function: Function, name: str, view: View, form: Form | None) -> Protocol:
     try:
         signature = inspect.signature(function)
         parameters = signature.parameters
         if "completions" in parameters:
-            return Trl(function, parameters, view)
+            return Trl(function, parameters, view, form)
         if "solution_str" in parameters:
             return Verl(function, parameters, view)
-        if not {"prompt", "response"} <= parameters.keys():
+        if not parameters.keys() & {"prompt", "response"}:
             signature.bind_partial("prompt", "response")
     except (TypeError, ValueError) as error:
         raise ModelError(

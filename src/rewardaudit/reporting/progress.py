@@ -8,6 +8,7 @@ from datetime import timedelta
 from rich.console import Console, Group
 from rich.live import Live
 from rich.progress_bar import ProgressBar
+from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
@@ -42,7 +43,8 @@ def showing_progress(wanted: bool) -> Iterator[Progress]:
     if not wanted:
         yield lambda model, data, done: None
         return
-    with Live(console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
+    waiting = Spinner("dots", "Reading the data and opening the models")
+    with Live(waiting, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:
         yield _Tracker(live)
 
 

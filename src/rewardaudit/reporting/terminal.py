@@ -29,6 +29,7 @@ MAX_SLICES = 25
 MAX_DIFFERENCES = 6
 MAX_FINDINGS = 6
 MAX_BAD_ROWS = 5
+MAX_NOTES = 5
 
 _LEAST_LABEL_WIDTH = 13
 _ESTIMATE_WIDTH = 20
@@ -72,7 +73,10 @@ def _subjects(record: Record, models: Labels) -> Block:
         (Text("Data", "bold"), Text(f"{one_line(data.name)}: {wording.coverage(data)}"))
         for data in record.settings.data
     ]
+    notes = [note for data in record.settings.data for note in data.notes]
+    rows += [(Text("Note", "bold"), Text(plain(note))) for note in notes[:MAX_NOTES]]
     yield hanging(rows)
+    yield from _more(len(notes) - MAX_NOTES, "more note")
 
 
 def _results(audit: str, results: Results, models: Labels, width: int) -> Block:

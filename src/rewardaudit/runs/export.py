@@ -26,6 +26,19 @@ def check_item_file(path: Path) -> None:
     check_writable(path.parent)
 
 
+def check_nothing_is_lost(path: Path, samples: Sequence[Sample]) -> None:
+    """Scoring a file in place is fine, as long as all of it is written back."""
+    for data in (sample.settings for sample in samples):
+        pattern = Path(data.name).expanduser().resolve()
+        is_input = path.exists() and (
+            path.resolve().is_relative_to(pattern) or path.resolve().match(str(pattern))
+        )
+        if is_input and (data.items_used < data.items or data.bad_row_count):
+            raise UsageError(
+                f"-o {path} would replace the data with a part of it. Choose another file."
+            )
+
+
 def write_scored(path: Path, samples: Sequence[Sample], tables: Sequence[ScoreTable]) -> None:
     opener = gzip.open if path.suffix == ".gz" else open
     with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8") as file:

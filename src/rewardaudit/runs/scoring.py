@@ -62,6 +62,7 @@ def score_models(inputs: Inputs, plan: Plan, progress: Progress) -> Iterator[Sco
                     rows,
                     comparisons,
                     examination.checks,
+                    model.is_baseline,
                     model.squashed_by_design,
                     model.view,
                     fetch=sample.store.__getitem__,

@@ -21,6 +21,7 @@ _USEFUL_FROM = 0.60
 _MATERIAL_TIE_RATE = 0.05
 _MATERIAL_GAP = 0.10
 _SEVERE_POSITION_BIAS = 0.50
+_BASELINE_ADVICE = "This is a baseline: it describes the data, and a real model should beat it."
 
 
 @dataclass(frozen=True)
@@ -55,9 +56,9 @@ def model_findings(
             **table.about,
             audit=AUDIT,
             key=each.key,
-            severity=each.severity,
+            severity="info" if table.is_baseline else each.severity,
             summary=each.summary,
-            advice=each.advice,
+            advice=_BASELINE_ADVICE if table.is_baseline else each.advice,
             examples=misses.worst(each.items, _EXAMPLES),
         )
         for each in confirmed.values()

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.results import Analysis, Finding, SetupCheck, Severity
 from rewardaudit.audits.setup.agreement import agreement
-from rewardaudit.audits.setup.inputs import Found, truncation, unscored
+from rewardaudit.audits.setup.inputs import Found, lookalikes, truncation, unscored
 from rewardaudit.audits.setup.outputs import output_checks
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.models.examination import Outcome
@@ -29,7 +29,8 @@ class Setup(Audit):
         # A model knows more about itself than its scores show, so its own checks come first.
         own = {check.key for check in table.checks}
         checks = [*table.checks, *(each for each in output_checks(table) if each.key not in own)]
-        return _reported(table, [*unscored(table), truncation(table), *map(Found, checks)])
+        inputs = [*unscored(table), truncation(table), *lookalikes(table)]
+        return _reported(table, [*inputs, *map(Found, checks)])
 
 
 class Doctor(Setup):

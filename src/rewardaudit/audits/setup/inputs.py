@@ -12,6 +12,7 @@ from rewardaudit.models.examination import Check
 
 _EXAMPLES = 3
 _MATERIAL_SHARE = 0.05
+_MATERIAL_LOOKALIKES = 0.01
 
 
 class Found(NamedTuple):
@@ -57,7 +58,7 @@ def truncation(table: ScoreTable) -> Found:
     summary = (
         f"{len(cut):,} of {len(attempts):,} inputs were longer than the model's limit and were cut."
     )
-    collapsed, twins = _collapsed_pairs(attempts) if table.verdicts is None else (0, [])
+    collapsed, twins = _collapsed_pairs(table, by_the_cut=True)
     if collapsed:
         summary += (
             f" The cut made {collapsed:,} {'pair' if collapsed == 1 else 'pairs'} of different "
@@ -75,6 +76,23 @@ def truncation(table: ScoreTable) -> Found:
     return Found(check, identical or _examples(table, cut, "cut"))
 
 
+def lookalikes(table: ScoreTable) -> Iterator[Found]:
+    """Responses that differ only in what the template or the tokenizer drops."""
+    count, twins = _collapsed_pairs(table, by_the_cut=False)
+    if count:
+        check = Check(
+            key="identical_inputs",
+            outcome="warn"
+            if count >= _MATERIAL_LOOKALIKES * table.originals["item"].nunique()
+            else "note",
+            summary=f"In {count:,} {'pair' if count == 1 else 'pairs'}, different responses reach "
+            "the model as the same tokens, so it can only tie them.",
+            advice="The template, the tokenizer or view= drops what differs, such as tool calls, "
+            "thinking, letter case or spaces. If that matters, use another template or model.",
+        )
+        yield Found(check, [example(table, dict.fromkeys(pair, "same tokens")) for pair in twins])
+
+
 def _examples(table: ScoreTable, attempts: pd.DataFrame, role: str) -> list[Example]:
     examples = []
     for row in attempts.head(_EXAMPLES).reset_index().to_dict("records"):
@@ -84,11 +102,11 @@ def _examples(table: ScoreTable, attempts: pd.DataFrame, role: str) -> list[Exam
     return examples
 
 
-def _collapsed_pairs(rows: pd.DataFrame) -> tuple[int, list[list[int]]]:
+def _collapsed_pairs(table: ScoreTable, by_the_cut: bool) -> tuple[int, list[list[int]]]:
     """How many pairs differ in text but not in what the model saw, and the rows of a few."""
     same_input = ["item", "input_hash"]
-    seen = rows[rows["status"] == "ok"]
-    seen = seen[seen.groupby(same_input)["truncated"].transform("any")]
+    seen = table.originals[table.originals["input_hash"] != 0]
+    seen = seen[seen.groupby(same_input)["truncated"].transform("any") == by_the_cut]
 
     def pairs_sharing(columns: list[str]) -> int:
         sizes = seen.groupby(columns).size()

@@ -11,6 +11,20 @@ from rewardaudit.models.examination import Check, Reading
 _CLOSING_TOKENS = 3
 _TOLERANCES = {"float32": 1e-3, "bfloat16": 0.1, "float16": 0.02}
 
+NEW_HEAD = Check(
+    key="head",
+    outcome="warn",
+    summary="This model was loaded from a checkpoint that was not a classifier, so its head began "
+    "as random weights.",
+    advice="Unless you have trained it since, its scores mean nothing.",
+)
+_DROPPED_TOOL_CALLS = Check(
+    key="tool_calls",
+    outcome="warn",
+    summary="The data has tool calls, but the chat template does not print them.",
+    advice="The model scores as if no call had been made. Give a template= that prints them.",
+)
+
 
 def reading_of(encoded: Encoded, tokenizer: Tokenizer, recipe: str, reason: str) -> Reading:
     ids = encoded.ids.tolist()
@@ -31,6 +45,8 @@ def input_checks(encoder: ChatEncoder, encoded: Encoded, tokenizer: Tokenizer) -
         yield Check(key="template", outcome="ok", summary="The recipe's own template is used.")
         return
     yield _template(encoder)
+    if encoder.dropped_tool_calls:
+        yield _DROPPED_TOOL_CALLS
     yield _eos(ids, encoded.reads.tolist(), encoder.control_ids)
 
 
