@@ -155,3 +155,11 @@ def test_out_of_memory_lowers_the_budget_and_carries_on(memory_for_60_tokens, tm
     assert run.scores["score"][:-1].tolist() == pytest.approx(expected, abs=1e-5)
     assert "does not fit in memory" in run.scores["error"].iloc[-1]
     assert 0 < run.to_dict()["settings"]["models"][0]["details"]["token_budget"] <= 60
+
+
+def test_one_input_that_cannot_fit_does_not_slow_the_others(memory_for_60_tokens, tmp_path):
+    folder = save(tmp_path, tiny_model())
+    memory_for_60_tokens()
+    run = rewardaudit.score(f"{folder},token_budget=30", DATA + items(("A" * 99, "Yes", "No")))
+    assert run.to_dict()["work"]["failed"] == 2
+    assert run.to_dict()["settings"]["models"][0]["details"]["token_budget"] == 30

@@ -54,6 +54,7 @@ class Checkpoint(ABC):
     """Set by a recipe, before anything is read: the `model_type` to build instead."""
     body_prefix: str | None = None
     """Set by a recipe, before anything is read: where the body's weights are."""
+    _content_hash = ""
 
     @property
     @abstractmethod
@@ -68,12 +69,24 @@ class Checkpoint(ABC):
     def weights(self) -> Weights: ...
 
     @abstractmethod
-    def content_hash(self, cache: Cache) -> str:
-        """Of the weights and the configuration, but not of where they are kept."""
+    def _hash(self, cache: Cache) -> str: ...
 
     @abstractmethod
     def load(self, auto_class: Any) -> PreTrainedModel:
         """The model, built by one of transformers' `AutoModel...` classes."""
+
+    def content_hash(self, cache: Cache) -> str:
+        """Of the weights and the configuration, but not of where they are kept."""
+        self._content_hash = self._content_hash or self._hash(cache)
+        return self._content_hash
+
+    def details(self, cache: Cache) -> dict[str, Any]:
+        return {
+            "architecture": self.config.model_type,
+            "weights_hash": self.content_hash(cache),
+            "device": str(self.device),
+            "dtype": str(self.dtype).removeprefix("torch."),
+        }
 
     @cached_property
     def body(self) -> Body:
@@ -173,7 +186,7 @@ class SavedCheckpoint(Checkpoint):
                 weights = internlm2.llama_weights(weights, self.settings)
             return weights | weights_in(value_head)
 
-    def content_hash(self, cache: Cache) -> str:
+    def _hash(self, cache: Cache) -> str:
         choices = [self.settings, self._adapter, self.architecture, self.body_prefix]
         files = (cache.file_hash(file) for files in self._files for file in files)
         return digest(json.dumps(choices, sort_keys=True), *files).hex()

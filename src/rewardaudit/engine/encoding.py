@@ -107,6 +107,10 @@ class ChatEncoder:
         """The whole conversation."""
         return self._cut(Encoded(self._ids(item, response)))
 
+    def encode_opening(self, item: Item) -> Encoded:
+        """The prompt, with the assistant's turn opened."""
+        return self._cut(Encoded(self._ids(item, [], open_turn=True)))
+
     def encode_for_log_probs(self, item: Item, response: list[Message]) -> Encoded:
         """The conversation, read where it predicts the assistant's turns and their end tokens."""
         ids = self._ids(item, response)

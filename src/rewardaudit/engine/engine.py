@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
@@ -29,6 +28,9 @@ class Output(NamedTuple):
     cached: bool = False
 
 
+_TOO_LARGE = Output([], "The input does not fit in memory. Lower max_length=.")
+
+
 class _Loaded(NamedTuple):
     model: PreTrainedModel
     head: Head
@@ -49,11 +51,7 @@ class Engine:
         self._path = "none: every score came from the cache"
 
     def details(self) -> dict[str, Any]:
-        return {
-            "architecture": self._checkpoint.config.model_type,
-            "weights_hash": self._weights_hash,
-            "device": str(self._checkpoint.device),
-            "dtype": str(self._checkpoint.dtype).removeprefix("torch."),
+        return self._checkpoint.details(self._cache) | {
             "attention": self._path,
             "token_budget": self._budget,
         }
@@ -107,13 +105,13 @@ class Engine:
         self._loaded = None
         free_memory(self._checkpoint.device)
 
-    @cached_property
-    def _weights_hash(self) -> str:
-        return self._checkpoint.content_hash(self._cache)
-
     @property
     def _model_key(self) -> tuple[str, str, str]:
-        return self._weights_hash, str(self._checkpoint.dtype), self._head.name
+        return (
+            self._checkpoint.content_hash(self._cache),
+            str(self._checkpoint.dtype),
+            self._head.name,
+        )
 
     def _load(self) -> _Loaded:
         model = self._checkpoint.load(self._head.auto_class)
@@ -147,22 +145,24 @@ class Engine:
     def _passes(
         self, schedule: Schedule, head: Head, meter: Meter
     ) -> Iterator[tuple[slice, list[Output]]]:
-        """Run a schedule. Running out of memory halves the token budget from then on."""
-        start = 0
+        """Run a schedule. Running out of memory halves the token budget until a pass fits."""
+        start, budget = 0, self._budget
         while start < len(schedule.keys):
-            size, tokens = schedule.next_batch(start, self._budget)
+            size, tokens = schedule.next_batch(start, budget)
             span = slice(start, start + size)
             raws = _unless_out_of_memory(head, schedule, span)
             if raws is not None:
                 meter.work.tokens_computed += tokens
+                self._budget = min(self._budget, max(budget, tokens))
                 yield span, [_checked(raw) for raw in raws]
             else:
                 free_memory(self._checkpoint.device)
-                if size > 1:
-                    self._budget = min(self._budget, tokens) // 2
+                if size > 1 and budget > 0:
+                    budget = min(budget, tokens) // 2
                     continue
-                yield span, [Output([], "The input does not fit in memory. Lower max_length=.")]
-            start += size
+                # This input was the cause, so the others keep their budget.
+                yield span, [_TOO_LARGE] * size
+            start, budget = start + size, self._budget
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:

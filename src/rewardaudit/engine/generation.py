@@ -40,8 +40,8 @@ class ReplyEncoder:
 
     def opening(self, messages: list[Message]) -> Tokens:
         """The chat, with the assistant's turn opened."""
-        encoded = self._whole(self._chats.encode_for_log_probs(*_with_reply(messages, "A")))
-        return encoded.ids[: encoded.reads[0] + 1]
+        item, _ = _with_reply(messages, "")
+        return self._whole(self._chats.encode_opening(item)).ids
 
     def answered(self, messages: list[Message], reply: str) -> Tokens:
         """The chat, with this reply and the tokens that close it."""
@@ -95,19 +95,18 @@ class Generator:
         self._model: Any = None
 
     def details(self) -> dict[str, Any]:
-        return {
-            "architecture": self._checkpoint.config.model_type,
-            "weights_hash": self._weights_hash,
-            "device": str(self._checkpoint.device),
-            "dtype": str(self._checkpoint.dtype).removeprefix("torch."),
-        }
+        return self._checkpoint.details(self._cache)
 
     def complete(
         self, requests: Sequence[ChatRequest], meter: Meter
     ) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, as they come. Equal requests are run once."""
         with meter.loading():
-            model_key = ("greedy", self._weights_hash, str(self._checkpoint.dtype))
+            model_key = (
+                "greedy",
+                self._checkpoint.content_hash(self._cache),
+                str(self._checkpoint.dtype),
+            )
         jobs, askers = {}, defaultdict(list)
         for index, request in enumerate(requests):
             try:
@@ -131,10 +130,6 @@ class Generator:
     def release(self) -> None:
         self._model = None
         free_memory(self._checkpoint.device)
-
-    @cached_property
-    def _weights_hash(self) -> str:
-        return self._checkpoint.content_hash(self._cache)
 
     @cached_property
     def _stops(self) -> list[int]:

@@ -56,8 +56,8 @@ class LoadedCheckpoint(Checkpoint):
             }
         )
 
-    def content_hash(self, cache: Cache) -> str:
-        # Never remembered: a model in training changes between one audit and the next.
+    def _hash(self, cache: Cache) -> str:
+        # Not kept in the cache: a model in training changes between one audit and the next.
         tensors = (
             digest(name, tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
             for name, tensor in self._model.state_dict().items()
