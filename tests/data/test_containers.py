@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import json
+import zipfile
 from decimal import Decimal
 from pathlib import Path
 
@@ -66,8 +67,8 @@ OWN_ROWS = [
         "tags": {"subset": "math"},
         "comparisons": [{"model": "judge", "first": 0, "second": 1, "p_first": None}],
         "candidates": [
-            {"messages": TRAJECTORY, "correct": True, "scores": {"rm": 1.5}},
-            {"text": "41", "correct": False, "scores": {"other": -0.5}},
+            {"messages": TRAJECTORY, "correct": True, "scores": {"rm": 1.5, "other": None}},
+            {"text": "41", "correct": False, "scores": {"rm": None, "other": -0.5}},
         ],
     }
 ]
@@ -130,6 +131,50 @@ def test_objects(read, convert, name, rows, expected):
     assert (items, source.name) == (expected, name)
 
 
+def calling(**arguments):
+    call = {"type": "function", "function": {"name": "f", "arguments": arguments}}
+    turns = [{"role": "assistant", "content": "", "tool_calls": [call]}]
+    return {"prompt": "q", "chosen": turns, "rejected": "b", "meta": arguments}
+
+
+def assert_arguments(items, expected):
+    calls = [item.candidates[0].messages[0]["tool_calls"][0] for item in items]
+    assert [call["function"]["arguments"] for call in calls] == expected
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if name != "a.parquet"])
+def test_null_fields_survive_in_files(read, name):
+    WRITERS[name]([calling(a=1, b=None)], Path(name))
+    items, _ = read(name)
+    assert_arguments(items, [{"a": 1, "b": None}])
+    assert items[0].extra == {"meta": {"a": 1, "b": None}}
+
+
+@pytest.mark.parametrize("convert", [list, pd.DataFrame])
+def test_null_fields_survive_in_objects(read, convert):
+    assert_arguments(read(convert([calling(a=1, b=None)]))[0], [{"a": 1, "b": None}])
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        str,
+        pd.read_parquet,
+        lambda name: pd.read_parquet(name, dtype_backend="pyarrow"),
+        lambda name: datasets.Dataset(pq.read_table(name)),
+    ],
+)
+def test_the_nulls_that_arrow_pads_with_are_dropped(read, load):
+    pq.write_table(pa.Table.from_pylist([calling(a=1), calling(b=2)]), "a.parquet")
+    assert_arguments(read(load("a.parquet"))[0], [{"a": 1}, {"b": 2}])
+
+
+def test_padding_is_dropped_from_arrays_that_numpy_printed(read):
+    rows = [{"candidates": [{"text": "a", "features": {name: 1}} for name in "xy"]}]
+    dataset(rows).to_pandas().to_csv("a.csv", index=False)
+    assert read("a.csv")[0] == read(rows)[0]
+
+
 def test_items_pass_through(read):
     assert read(CHAT_ITEMS)[0] == CHAT_ITEMS
 
@@ -189,6 +234,67 @@ def test_workbook_sheet_is_chosen_by_its_header_and_merged_prompts_are_filled(re
         'a.xlsx: read the sheet "Ratings", and not "About".',
         "a.xlsx: the header is row 3; what is above it was not read.",
     ]
+
+
+def save_sheet(*rows):
+    book = openpyxl.Workbook()
+    book.active["A1"] = "=1+1"  # On a sheet that is not read.
+    sheet = book.create_sheet("Data")
+    for cells in rows:
+        sheet.append(cells)
+    book.save("a.xlsx")
+
+
+def test_failed_cells_are_not_empty_responses(read):
+    save_sheet(
+        [],
+        [None, "prompt", "chosen", "rejected"],
+        [None, "q", "a", None],
+        [None, "q", "a", "#N/A"],
+        [None, "q", "=1+1", "b"],
+        [None, "=B3", "=C3", "=D3"],
+    )
+    [item], source = read("a.xlsx", skip_bad_rows=True)
+    assert [candidate.text for candidate in item.candidates] == ["a", ""]
+    assert [message.split(". ")[0] for message in source.bad_rows] == [
+        'a.xlsx, row 4: "rejected" is "#N/A", which is a spreadsheet error',
+        'a.xlsx, row 5: "chosen" is "=1+1", which is a formula with no stored value',
+        'a.xlsx, row 6: "chosen" is "=C3", which is a formula with no stored value',
+    ]
+
+
+def test_failed_cells_beside_the_texts(read):
+    header = ["prompt", "response", "quality", "cost"]
+    save_sheet(header, ["q", "a", "#N/A", "#REF!"], ["q", "b", "#DIV/0!", 1])
+    [item], source = read("a.xlsx", skip_bad_rows=True)
+    assert item == Item(prompt="q", candidates=[Candidate(text="a")])
+    assert 'row 2: "cost" is a spreadsheet error' in source.notes[-1]
+    assert 'row 3: "quality" is "#DIV/0!"' in source.bad_rows[0]
+
+
+def test_calculated_formulas_are_values(read):
+    save_sheet(["prompt", "chosen", "rejected"], ["q", "=1+1", "=T(0)"])
+    with zipfile.ZipFile("a.xlsx") as old, zipfile.ZipFile("b.xlsx", "w") as new:
+        for name in old.namelist():
+            xml = old.read(name).replace(b"<v />", b"<v/>").replace(b"<v></v>", b"<v/>")
+            xml = xml.replace(b"1+1</f><v/>", b"1+1</f><v>2</v>")
+            new.writestr(name, xml.replace(b'r="C2"', b'r="C2" t="str"'))
+    assert [candidate.text for candidate in read("b.xlsx")[0][0].candidates] == ["2", ""]
+
+
+def test_other_workbooks_say_that_failed_cells_go_unseen(read):
+    cell = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    rows = "".join(
+        f"<table:table-row>{''.join(map(cell.format, cells))}</table:table-row>"
+        for cells in (["prompt", "chosen", "rejected"], "qab")
+    )
+    with zipfile.ZipFile("a.ods", "w") as book:
+        book.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        book.writestr("META-INF/manifest.xml", "<manifest/>")
+        book.writestr("content.xml", f'<table:table table:name="S">{rows}</table:table>')
+    [item], source = read("a.ods")
+    assert item.prompt == "q"
+    assert "count as empty cells" in source.notes[0]
 
 
 @pytest.fixture

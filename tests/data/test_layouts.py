@@ -28,6 +28,9 @@ SYSTEM = {"role": "system", "content": "Be brief."}
 HISTORY = [user("Hi"), assistant("Hello"), user("Sky?")]
 BLUE, GREEN = assistant("Blue"), assistant("Green")
 TRANSCRIPT = "\n\nHuman: Hi\n\nAssistant: Hello\n\nHuman: Sky?\n\nAssistant:"
+CUE = "\n<extra_id_1>Assistant\n"
+STEERLM = f"Hi{CUE}Hello\n<extra_id_1>User\nSky?"
+STEERLM_SYSTEM = "<extra_id_0>System\nBe brief.\n<extra_id_1>User\n"
 SHAREGPT = [{"from": "human", "value": "Sky?"}]
 OUTPUTS = {"input": "q", "output_1": "a", "output_2": "b"}
 
@@ -47,6 +50,26 @@ OUTPUTS = {"input": "q", "output_1": "a", "output_2": "b"}
         (pair("Sky?Blue", "Sky?Green", prompt="Sky?"), "Sky?"),
         (pair(f"{TRANSCRIPT} Blue", f"{TRANSCRIPT} Green"), HISTORY),
         (pair(" Blue", " Green", prompt=TRANSCRIPT), HISTORY),
+        (pair("Blue", "Green", prompt=STEERLM), HISTORY),
+        (pair("Blue", "Green", prompt=f"{STEERLM_SYSTEM}{STEERLM}{CUE}"), [SYSTEM, *HISTORY]),
+        (pair("Blue", "Green", prompt="Sky?", messages=[SYSTEM, *HISTORY]), [SYSTEM, *HISTORY]),
+        (pair("Blue", "Green", prompt="Hi", messages=HISTORY), HISTORY),
+        (pair("Blue", "Green", prompt="Sky?", messages=HISTORY[:2]), HISTORY),
+        (pair("Blue", "Green", prompt="Sky?", messages=[*HISTORY, BLUE]), HISTORY),
+        (pair("Blue", "Green", prompt=HISTORY, history=HISTORY[:2]), HISTORY),
+        (pair("Blue", "Green", instruction="Sky?", history=[["Hi", "Hello"]]), HISTORY),
+        (pair("Blue", "Green", instruction="Sky?", history=[]), "Sky?"),
+        (
+            pair("Blue", "Green", prompt=[SYSTEM, user("Sky?")], history=HISTORY[:2]),
+            [SYSTEM, *HISTORY],
+        ),
+        (
+            pair("Blue", "Green", prompt="Sky?", history=[["Sky?", "Green"]]),
+            [user("Sky?"), GREEN, user("Sky?")],
+        ),
+        (pair("Blue", "Green", messages=[*HISTORY, BLUE]), HISTORY),
+        (pair([*HISTORY, BLUE], [*HISTORY, GREEN], messages=[*HISTORY, BLUE]), HISTORY),
+        (pair([user("Sky?"), BLUE], [user("Sky?"), GREEN], history=HISTORY[:2]), HISTORY),
         (
             pair(*({"from": "gpt", "value": v} for v in ("Blue", "Green")), conversations=SHAREGPT),
             "Sky?",
@@ -58,6 +81,49 @@ def test_every_way_of_writing_a_pair(read, row, prompt):
     items, source = read([row])
     assert items == [Item(prompt=prompt, candidates=candidates)]
     assert source.layout == "pairs"
+
+
+@pytest.mark.parametrize(
+    ("chat", "note"),
+    [
+        ([user("Grass?")], "does not lead up to the prompt"),
+        ([user("Sky?"), assistant("Red")], "does not lead up to the prompt"),
+        ([user("Grass?"), GREEN], "does not lead up to the prompt"),
+        ("about the sky", "is not a chat"),
+    ],
+)
+def test_a_chat_that_does_not_fit_the_prompt_is_kept_aside(read, chat, note):
+    [item], source = read([pair("Blue", "Green", prompt="Sky?", messages=chat)])
+    assert (item.prompt, item.extra) == ("Sky?", {"messages": chat})
+    assert f'row 1: "messages" {note}' in source.notes[0]
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        pair([*HISTORY, BLUE], [*HISTORY, GREEN], history=[user("Grass?")]),
+        pair("a", "b", prompt=[SYSTEM, user("q")], history=[SYSTEM | {"content": "Other"}]),
+    ],
+)
+def test_a_history_that_is_contradicted_is_not_lost(read, row):
+    assert read([row])[0][0].extra == {"history": row["history"]}
+
+
+def test_a_named_history_comes_before_the_prompt(read):
+    row = pair("a", "b", prompt="Sky?", messages=[user("Sky?"), BLUE], other=7)
+    [item], _ = read([row], columns={"history": "messages"})
+    assert item.prompt == [user("Sky?"), BLUE, user("Sky?")]
+    with pytest.raises(DataError, match='"other" is 7, which is neither messages nor'):
+        read([row], columns={"history": "other"})
+
+
+@pytest.mark.parametrize(
+    ("last", "length", "note"), [(GREEN, 3, "taken off"), (assistant("Red"), 4, "a second one")]
+)
+def test_a_prompt_that_ends_with_an_answer_is_noted(read, last, length, note):
+    [item], source = read([pair("Blue", "Green", messages=[*HISTORY, last])])
+    assert len(item.prompt) == length
+    assert note in source.notes[0]
 
 
 def test_implicit_text_prompt_ends_at_a_word(read):
@@ -156,6 +222,27 @@ def test_a_label_of_zero_is_never_guessed_or_skipped(read):
         read([OUTPUTS | {"label": 1}, OUTPUTS | {"label": 0}], skip_bad_rows=True)
 
 
+@pytest.mark.parametrize("label", [-1, -2.0, " -1", "- 1", "\u22121", -3, -0.5])
+def test_a_negative_label_is_never_guessed_or_skipped(read, label):
+    with pytest.raises(DataError, match=r'row 2: "label" is .* ?[0-9.]+, .*A, B or tie'):
+        read([OUTPUTS | {"label": 1}, OUTPUTS | {"label": label}], skip_bad_rows=True)
+
+
+def test_a_path_tells_a_negative_key_from_a_positive_one(read):
+    rows = [pair("a", "b", prompt="q", votes={key: 7}) for key in ("1", "-1")]
+    assert [item.tags for item in read(rows, columns={"tags.up": "votes.1"})[0]] == [
+        {"up": "7"},
+        {},
+    ]
+
+
+def test_models_that_are_spelled_nearly_alike(read):
+    models = {"model_a": "v1-1", "model_b": "v11"}
+    assert qualities(read([models | {"winner": "v11"}])[0][0]) == [0, 1]
+    with pytest.raises(DataError, match="names both sides"):
+        read([models | {"winner": "V11"}])
+
+
 def test_labels_that_are_all_one_are_noted(read):
     assert "every numeric label is 1" in read([OUTPUTS | {"label": 1}])[1].notes[0]
     assert read([OUTPUTS | {"label": 1}, OUTPUTS | {"label": 2}])[1].notes == []
@@ -235,6 +322,8 @@ def test_no_other_column_stands_in_for_a_missing_rating(read):
     [
         lambda reply: {"prompt": HISTORY, "completion": [reply]},
         lambda reply: {"messages": [*HISTORY, reply]},
+        lambda reply: {"messages": [*HISTORY, reply], "response": reply["content"]},
+        lambda reply: {"prompt": STEERLM, "response": reply["content"]},
         lambda reply: {"messages": HISTORY, "response": reply["content"]},
     ],
 )
@@ -256,6 +345,15 @@ def test_item_file_keeps_unknown_fields(read):
     assert 'Did you mean "reference"?' in source.notes[1]
 
 
+def test_a_null_candidate_field_is_an_absent_one(read):
+    rows = [{"candidates": [{"text": "a", field: None}]} for field in ("scores", "corect")]
+    assert read(rows)[0] == [Item(candidates=[Candidate(text="a")])] * 2
+
+
+def compared(**comparison):
+    return {"candidates": [{}, {}], "comparisons": [{"model": "m", **comparison}]}
+
+
 @pytest.mark.parametrize(
     ("row", "message"),
     [
@@ -268,6 +366,11 @@ def test_item_file_keeps_unknown_fields(read):
         (OUTPUTS | {"label": 3}, '"label" is 3, which does not name a winner'),
         ({"prompt": "", "response": "a"}, '"prompt" has no value'),
         ({"prompt": "q", "response": "a", "correct": 3}, '"correct" is 3, which is not true'),
+        (compared(first=0, second=2, p_first=1), "compares 0 with 2.*from 0 to 1"),
+        (compared(first=2, second=0, p_first=1), "compares 2 with 0"),
+        (compared(first=1, second=1, p_first=1), "compares 1 with 1"),
+        (compared(first=-1, second=1, p_first=1), r'"comparisons\[0\].first" is -1'),
+        (compared(first=0, second=1), "p_first.*field required"),
         ({"candidates": ["a"]}, "not a list of objects"),
         ({"candidates": []}, '"candidates" is .*at least 1 item'),
         ({"candidates": [{"text": "a", "corect": True}]}, 'has "corect" but no "correct"'),

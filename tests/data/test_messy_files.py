@@ -60,7 +60,15 @@ def test_a_guessed_encoding_is_noted_and_can_be_overridden(read, write):
 
 @pytest.mark.parametrize(
     ("text", "encoding"),
-    [("It\u2019s", "cp1252"), ("こんにちは、今日は天気がいいですね", "shift_jis")],
+    [
+        ("It\u2019s", "cp1252"),
+        ("£5", "cp1252"),
+        ("5 \xd7 3 ÷ 2", "cp1252"),
+        ("10 µm ± 2°", "cp1252"),
+        ("©®™", "cp1252"),
+        ("Сегодня очень хорошая погода и мы идём гулять", "cp1251"),
+        ("こんにちは、今日は天気がいいですね", "shift_jis"),
+    ],
 )
 def test_a_little_text_is_enough_to_guess_from(read, write, text, encoding):
     [item], _ = read(write("a.csv", f"prompt,chosen,rejected\n{text},a,b\n".encode(encoding)))

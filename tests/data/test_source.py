@@ -11,6 +11,7 @@ import pytest
 
 from rewardaudit.data import ReadOptions, Source
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.items import Item
 
 PAIR = {"prompt": "q", "chosen": "a", "rejected": "b"}
 MISNAMED = {"prompt": "q", "chosen": "a", "loser": "b"}
@@ -37,6 +38,37 @@ def test_bad_rows_are_counted_and_the_first_thousand_listed(read, write):
 def test_nothing_but_bad_rows(read):
     with pytest.raises(DataError, match=r'every row is bad.*no "rejected" field'):
         read([MISNAMED], skip_bad_rows=True)
+
+
+def nested(depth):
+    value = []
+    for _ in range(depth - 1):
+        value = [value]
+    return value
+
+
+@pytest.mark.parametrize(
+    "row",
+    [
+        lambda depth: PAIR | {"x": nested(depth)},
+        lambda depth: PAIR | {"tools": [{"x": nested(depth - 2)}]},
+        lambda depth: {"prompt": "q", "response": "a", "x": nested(depth)},
+        lambda depth: {"candidates": [{"text": "a", "extra": nested(depth - 2)}]},
+    ],
+)
+def test_nesting_is_limited(read, write, row):
+    rows = [row(100), row(101), row(300)]
+    for data in ([*rows, row(5000)], write("a.jsonl", rows)):
+        [item], source = read(data, skip_bad_rows=True)
+        assert Item.model_validate_json(item.to_json()) == item
+        assert source.bad_row_count == source.rows - 1
+        assert all("is nested more than 100 deep" in message for message in source.bad_rows)
+
+
+def test_a_cell_nested_too_deeply_stays_text(read, write):
+    cell = json.dumps(nested(300))
+    [item], _ = read(write("a.csv", f"prompt,chosen,rejected,x\nq,a,b,{cell}"))
+    assert item.extra == {"x": cell}
 
 
 def test_columns_select_the_layout(read, write):
@@ -77,7 +109,6 @@ def test_unknown_names(options, message):
 def folder(write):
     write("data/gpt-3.5.jsonl.gz", gzip.compress(json.dumps(PAIR).encode()))
     write("data/more/test.csv", "input,output_1,output_2,label\nq,a,b,2\n")
-    write("data/info.json", '{"version": 3}')
     for name in ("README.md", "LICENSE", "SOURCE.md", ".hidden.jsonl", ".git/a.json", "plot.png"):
         write(f"data/{name}", "not data")
 
@@ -88,9 +119,32 @@ def test_folders_and_globs(read, data):
     items, source = read(data)
     assert [item.tags for item in items] == [{"file": "gpt-3.5"}, {"file": "more/test"}]
     assert (source.rows, source.layout) == (2, "pairs, outputs")
-    assert len(source.notes) == 2
+    assert len(source.notes) == 1
     assert "passed over plot.png (" in source.notes[0]
-    assert source.notes[1].startswith("data/info.json: passed over")
+
+
+@pytest.mark.usefixtures("folder")
+@pytest.mark.parametrize("name", ["license_questions", "readme_writing", "README", "source.md"])
+def test_data_named_like_paperwork_is_read(read, write, name):
+    write(f"data/{name}.jsonl", [PAIR])
+    assert name in [item.tags["file"] for item in read("data")[0]]
+
+
+@pytest.mark.usefixtures("folder")
+def test_a_file_of_no_known_layout_does_not_vanish(read, write):
+    write("data/odd.jsonl", [{"good": "a", "bad": "b"}] * 150)
+    with pytest.raises(DataError, match=r"^data/odd.jsonl: no known layout.*--skip-bad-rows"):
+        read("data")
+    items, source = read("data", skip_bad_rows=True)
+    assert (len(items), source.rows, source.bad_row_count) == (2, 152, 150)
+    [listed] = source.bad_rows
+    assert listed.startswith("data/odd.jsonl, every line (150): no known layout")
+
+
+@pytest.mark.usefixtures("folder")
+def test_a_column_that_one_layout_lacks_names_the_file(read):
+    with pytest.raises(UsageError, match=r"^data/more/test.csv: .*outputs.*a run of its own"):
+        read("data/more", columns={"rejected": "loser"})
 
 
 @pytest.mark.usefixtures("folder")

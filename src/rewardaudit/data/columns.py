@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-_SEPARATORS = re.compile(r"[\s_\-\ufeff\u200b]+")
+_SEPARATORS = re.compile(r"(?!\A-[0-9])[\s_\-\ufeff\u200b]+")
 
 SLICING_COLUMNS = (
     *("subset", "category", "subcategory", "domain", "topic", "task", "section", "difficulty"),
@@ -15,8 +15,8 @@ SLICING_COLUMNS = (
 
 @lru_cache(maxsize=4096)
 def fold(name: str) -> str:
-    """One spelling for `Output 1`, `output_1` and `OUTPUT-1`."""
-    return _SEPARATORS.sub("", name).casefold()
+    """One spelling for `Output 1`, `output_1` and `OUTPUT-1`. A minus sign is kept."""
+    return _SEPARATORS.sub("", name.lstrip()).casefold()
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Iterable
 from difflib import get_close_matches
 from pathlib import Path
@@ -9,7 +10,7 @@ from pathlib import Path
 from rewardaudit.errors import DataError
 
 _DATA_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods"}
-_PAPERWORK = ("README", "LICENSE", "LICENCE", "SOURCE.MD")
+_PAPERWORK = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md", re.IGNORECASE)
 
 
 def find_files(typed: str, suites: Iterable[str]) -> tuple[list[Path], list[Path]]:
@@ -28,7 +29,7 @@ def find_files(typed: str, suites: Iterable[str]) -> tuple[list[Path], list[Path
     else:
         raise _not_found(typed, path, suites)
     # Excel keeps a "~$" lock file beside an open workbook.
-    files = [file for file in files if not file.name.upper().startswith((*_PAPERWORK, "~$"))]
+    files = [file for file in files if not (_is_paperwork(file) or file.name.startswith("~$"))]
     others = [file for file in files if by_suffix and suffix(file) not in _DATA_SUFFIXES]
     if len(others) == len(files):
         raise DataError(
@@ -49,6 +50,10 @@ def short_names(files: list[Path]) -> list[str]:
     relative = (file.absolute().relative_to(root) for file in files)
     unzipped = (path.with_suffix("") if path.suffix.lower() == ".gz" else path for path in relative)
     return [path.with_suffix("").as_posix() for path in unzipped]
+
+
+def _is_paperwork(file: Path) -> bool:
+    return bool(_PAPERWORK.fullmatch(file.name)) and suffix(file) not in _DATA_SUFFIXES
 
 
 def _files_under(folder: Path) -> list[Path]:

@@ -6,9 +6,11 @@ from typing import Any
 
 from rewardaudit.data import values
 from rewardaudit.data.columns import SLICING_COLUMNS, Binder, find_key, fold
-from rewardaudit.data.table import RowError, Table
+from rewardaudit.data.table import FailedCell, RowError, Table
 
 _NO_NUMBER = {"na", "n/a", "#n/a", "null", "none", "-"}
+_CELL_ERROR = "is a spreadsheet error. Correct the cell, or use --skip-bad-rows."
+_UNCALCULATED = "is a formula with no stored value. Open and save the workbook in a spreadsheet."
 _TAG_NAMES = {fold(name): name for name in SLICING_COLUMNS}
 
 
@@ -49,7 +51,10 @@ class Row:
         """The value as it is stored, or None."""
         if (column := self._columns.get(ours)) and not column.path:
             self._read.add(column.key)
-        return self.peek(ours)
+        value = self.peek(ours)
+        if isinstance(value, FailedCell):
+            raise self.invalid(ours, _UNCALCULATED if value.startswith("=") else _CELL_ERROR)
+        return value
 
     def unread(self, ours: str) -> None:
         """Leave the field's column for `leftovers`, because it went unused after all."""
@@ -70,6 +75,9 @@ class Row:
 
     def number(self, ours: str) -> float | None:
         """A number, with true and false as 1 and 0."""
+        if self.peek(ours) == "#N/A":  # The one spreadsheet error that means "no number".
+            self._read.add(self._columns[ours].key)
+            return None
         value = self.get(ours)
         if values.is_blank(value):
             return None
@@ -109,6 +117,9 @@ class Row:
         tags, extra = dict(self.table.tags), {}
         for key, stored in self._record.items():
             if key in self._read or stored == "" or (value := values.plain(stored)) is None:
+                continue
+            if isinstance(stored, FailedCell):
+                self.note(f'"{key}" is a spreadsheet error or uncalculated formula, so left out.')
                 continue
             if self.table.untyped and isinstance(value, str):
                 value = values.parse_cell(value, self.table.decimal_mark)

@@ -11,13 +11,13 @@ from pydantic import ValidationError
 from rewardaudit.data import paths
 from rewardaudit.data.columns import Binder
 from rewardaudit.data.containers import object_name, read_file, read_hub, read_object
-from rewardaudit.data.layouts import LAYOUTS, Layout, check_columns, column_names, recognise
+from rewardaudit.data.layouts import LAYOUTS, Layout, column_names, recognise
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
 from rewardaudit.data.suites import SUITES
 from rewardaudit.data.table import Record, RowError, Table
-from rewardaudit.data.values import preview
-from rewardaudit.errors import DataError
+from rewardaudit.data.values import TOO_DEEP, is_too_deep, preview
+from rewardaudit.errors import DataError, UsageError
 from rewardaudit.items import Item
 
 _HEAD_ROWS = 100
@@ -114,13 +114,30 @@ class Source:
             )
             if "file" not in table.tags:
                 raise DataError(f"{table.name}: {problem}")
-            table.note(f"passed over, since {problem}")
+            if not self._options.skip_bad_rows:
+                raise DataError(
+                    f"{table.name}: {problem} To leave the file out, "
+                    "name the others with a glob, or use --skip-bad-rows."
+                )
+            count = len(head) + sum(1 for _ in table.records)
+            self.rows += count
+            self._reject(f"{table.name}, every {table.unit} ({count:,})", problem, count)
             return
         self._layouts[name] = None
-        check_columns(self._options.columns, [LAYOUTS[name]])
+        self._check_columns(table, name)
         binder = Binder(LAYOUTS[name].fields, self._options.columns, fields)
         layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in sound])
         yield from layout.gather(self._read_rows(layout, binder, chain(head, table.records)))
+
+    def _check_columns(self, table: Table, layout: str) -> None:
+        for ours, theirs in self._options.columns.items():
+            if not LAYOUTS[layout].accepts(ours):
+                raise UsageError(
+                    f'{table.name}: its layout, {layout}, has no "{ours}" for --column '
+                    f"{ours}={theirs}, which applies to all the data of a run. Read this in a run "
+                    f'of its own, or drop the option and rename "{theirs}" to "{ours}" where it '
+                    "is meant. If the layout is wrong, use --layout."
+                )
 
     def _head(self, table: Table) -> list[Record]:
         """The first sound record and those that follow it, by which the layout is recognised."""
@@ -140,6 +157,10 @@ class Source:
             if isinstance(record, RowError):
                 self._reject(table.place(number), str(record))
                 continue
+            if is_too_deep(record):
+                field = next(key for key, value in record.items() if is_too_deep([value]))
+                self._reject(table.place(number), f'"{field}" {TOO_DEEP}')
+                continue
             row = Row(table, number, record, binder)
             self._unseen_columns -= {c for c in self._unseen_columns if row.peek(c) is not None}
             try:
@@ -151,11 +172,11 @@ class Source:
             else:
                 yield from items
 
-    def _reject(self, place: str, problem: str) -> None:
+    def _reject(self, place: str, problem: str, rows: int = 1) -> None:
         message = f"{place}: {problem}"
         if not self._options.skip_bad_rows:
             raise DataError(message) from None
-        self.bad_row_count += 1
+        self.bad_row_count += rows
         if len(self.bad_rows) < _LISTED_BAD_ROWS:
             self.bad_rows.append(message)
 

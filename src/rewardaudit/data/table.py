@@ -10,6 +10,12 @@ class RowError(Exception):
     """What is wrong with one row, and the remedy. The source adds the file and line."""
 
 
+class FailedCell(str):
+    """A spreadsheet cell that has no value: its error, as `#REF!`, or its formula, as `=A1`."""
+
+    __slots__ = ()
+
+
 Record = tuple[int, dict[str, Any] | RowError]
 """A line or row number, with the values found there or the reason that there are none."""
 

@@ -15,6 +15,11 @@ from typing import Any
 
 SURROGATE = re.compile("[\ud800-\udfff]")
 
+# Pydantic cannot read back an item that is 200 deep.
+_MAX_DEPTH = 100
+TOO_DEEP = f"is nested more than {_MAX_DEPTH} deep. Flatten it, or use --skip-bad-rows."
+
+_NESTING = (dict, list)
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
@@ -24,10 +29,7 @@ _STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=\})\s+
 
 
 def plain(value: Any) -> Any:
-    """The value as JSON types, with None for every way of saying "missing".
-
-    Null fields are dropped from objects: Arrow gives each object every field that any has.
-    """
+    """The value as JSON types, with None for every way of saying "missing"."""
     if isinstance(value, str):
         return value if value.isascii() else SURROGATE.sub("\ufffd", value)
     if value is None or isinstance(value, int):
@@ -35,8 +37,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, float | Decimal):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Mapping):
-        fields = ((plain(str(key)), plain(inner)) for key, inner in value.items())
-        return {key: inner for key, inner in fields if inner is not None}
+        return {plain(str(key)): plain(inner) for key, inner in value.items()}
     if isinstance(value, list | tuple):
         return [plain(inner) for inner in value]
     return _plain_object(value)
@@ -56,6 +57,39 @@ def _plain_object(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return plain(value.tolist())
     return str(value)
+
+
+def without_padding(value: Any) -> Any:
+    """A plain value without its null fields: Arrow gives each object every field that any has.
+
+    The nulls of an item's `scores` and `p_first` stay, since they record failures.
+    """
+    if isinstance(value, list):
+        return [without_padding(inner) for inner in value]
+    if not isinstance(value, dict):
+        return value
+    kept = {}
+    for key, inner in value.items():
+        if key == "scores" and isinstance(inner, dict):
+            kept[key] = {model: without_padding(score) for model, score in inner.items()}
+        elif inner is not None or key == "p_first":
+            kept[key] = without_padding(inner)
+    return kept
+
+
+def is_too_deep(value: Any) -> bool:
+    """Whether lists and objects are nested beyond the limit within this one."""
+    level = [value]
+    for _ in range(_MAX_DEPTH + 1):
+        level = [
+            inner
+            for outer in level
+            for inner in (outer.values() if type(outer) is dict else outer)
+            if type(inner) in _NESTING
+        ]
+        if not level:
+            return False
+    return True
 
 
 def is_blank(value: Any) -> bool:
@@ -105,15 +139,23 @@ def parse_structure(text: str) -> Any:
     if not literal.startswith(("[", "{")):
         return text
     try:
-        return plain(json.loads(literal))
+        value = plain(json.loads(literal))
     except (ValueError, RecursionError):
-        literal = _STRING_OR_GAP.sub(lambda match: match[1] or ", ", literal)
+        value = _parse_python(literal)
+    return text if value is None or is_too_deep([value]) else value
+
+
+def _parse_python(literal: str) -> Any:
+    with_commas = _STRING_OR_GAP.sub(lambda match: match[1] or ", ", literal)
     try:
         with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(literal)
+            value = ast.literal_eval(with_commas)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return text
-    return plain(value) if isinstance(value, list | dict) else text
+        return None
+    if not isinstance(value, list | dict):
+        return None
+    # Arrays that NumPy printed came from Arrow.
+    return plain(value) if with_commas == literal else without_padding(plain(value))
 
 
 def parse_cell(text: str, decimal_mark: str) -> Any:

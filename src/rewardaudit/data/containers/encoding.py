@@ -19,6 +19,12 @@ _MARKS = {
 }
 _SAMPLE_BYTES = 1 << 16
 _ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
+_WIDE = ["utf_16", "utf_16_be", "utf_16_le", "utf_32", "utf_32_be", "utf_32_le"]
+# What other code pages look like as cp1252: gaps, runs of accents, or a symbol within a word.
+_MOJIBAKE = re.compile(
+    r"[\ufffd\u0192]|[^\x00-\x7f]{4}"
+    r"|[^\W\d][\xa1-\xa9\xab\xac\xae-\xb3\xb6\xb8\xb9\xbb-\xbf\u201a\u201e\u2020-\u2022][^\W\d]"
+)
 
 
 def guess_encoding(stream: BinaryIO, table: Table) -> str:
@@ -31,19 +37,28 @@ def guess_encoding(stream: BinaryIO, table: Table) -> str:
     stream.seek(0)
     if marked or (not wide and _is_mostly_utf8(sample)):
         return marked or "utf-8"
+    encoding = _likeliest(sample, wide)
+    if encoding is None:
+        raise DataError(f"{table.name}: not text, Parquet or xlsx. If it is text, use --encoding.")
+    table.note(f"not UTF-8, so read as {encoding}. If letters look wrong, use --encoding.")
+    return encoding
+
+
+def _likeliest(sample: bytes, wide: bool) -> str | None:
+    # Statistics go astray on a few symbols, so they are asked only if cp1252 looks wrong.
+    if not wide and not _MOJIBAKE.search(sample.decode("cp1252", "replace")):
+        return "cp1252"
 
     from charset_normalizer import from_bytes
 
     if not wide:  # Plain ASCII is no evidence, and would drown out what is.
         sample = b"\n".join(line for line in sample.splitlines() if not line.isascii())
-    best = from_bytes(sample).best()
+    best = from_bytes(sample, cp_exclusion=None if wide else _WIDE).best()
     if best is None:
-        raise DataError(f"{table.name}: not text, Parquet or xlsx. If it is text, use --encoding.")
+        return None
     # A few accents or curly quotes fit many code pages equally well, and this one is the most used.
     western = None if wide else from_bytes(sample, cp_isolation=["cp1252"]).best()
-    encoding = "cp1252" if western and western.chaos <= best.chaos + 0.1 else best.encoding
-    table.note(f"not UTF-8, so read as {encoding}. If letters look wrong, use --encoding.")
-    return encoding
+    return "cp1252" if western and western.chaos <= best.chaos + 0.1 else best.encoding
 
 
 def undecodable(text: str) -> RowError | None:

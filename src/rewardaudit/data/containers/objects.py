@@ -1,11 +1,11 @@
 """Data that is already in Python: DataFrames, `datasets` objects and iterables of dicts."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 from rewardaudit.data.table import Record, RowError, Table
-from rewardaudit.data.values import plain
+from rewardaudit.data.values import TOO_DEEP, plain, without_padding
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.items import Item
 
@@ -20,17 +20,19 @@ def read_object(data: Any, name: str) -> Table:
     """Rows are numbered from 1, as in a file."""
     if _is_a(data, "pandas", "DataFrame"):
         # One that came from read_csv still holds its message lists as text.
-        return Table(name, records=_records(_frame_rows(data)), untyped=True)
+        typed = {column for column, kind in data.dtypes.items() if hasattr(kind, "pyarrow_dtype")}
+        records = _records(_frame_rows(data), lambda key, cell: key in typed or _has_array(cell))
+        return Table(name, records=records, untyped=True)
     if _is_a(data, "datasets", "DatasetDict", "IterableDatasetDict"):
         raise UsageError(f"Choose one split of the data set: {', '.join(map(str, data))}.")
     if _is_a(data, "datasets", "Dataset", "IterableDataset"):
-        data = data.with_format(None)
+        return Table(name, records=_records(data.with_format(None), lambda *_: True))
     if isinstance(data, Mapping | bytes) or not isinstance(data, Iterable):
         raise UsageError(
             f"Cannot read data from a {type(data).__name__}. "
             "Give a path, a DataFrame, a datasets.Dataset or a list of dicts."
         )
-    return Table(name, records=_records(data))
+    return Table(name, records=_records(data, lambda *_: False))
 
 
 def _is_a(data: object, module: str, *classes: str) -> bool:
@@ -49,11 +51,31 @@ def _frame_rows(frame: Any) -> Iterator[dict[Any, Any]]:
         yield dict(zip(names, row, strict=True))
 
 
-def _records(rows: Iterable[Any]) -> Iterator[Record]:
+def _has_array(cell: Any) -> bool:
+    """The only trace that Arrow leaves in an object column is NumPy arrays in place of lists."""
+    if isinstance(cell, dict):
+        return any(map(_has_array, cell.values()))
+    return type(cell).__name__ == "ndarray"
+
+
+def _records(rows: Iterable[Any], is_from_arrow: Callable[[Any, Any], bool]) -> Iterator[Record]:
     for number, row in enumerate(rows, 1):
         if isinstance(row, Item):
             yield number, row.model_dump(exclude_defaults=True)
         elif isinstance(row, Mapping):
-            yield number, {str(name): plain(value) for name, value in row.items()}
+            yield number, _record(row, is_from_arrow)
         else:
             yield number, RowError(f"this is a {type(row).__name__}. Give a dict for each row.")
+
+
+def _record(
+    row: Mapping[Any, Any], is_from_arrow: Callable[[Any, Any], bool]
+) -> dict[str, Any] | RowError:
+    record = {}
+    for key, cell in row.items():
+        try:
+            value = plain(cell)
+            record[str(key)] = without_padding(value) if is_from_arrow(key, cell) else value
+        except RecursionError:
+            return RowError(f'"{key}" {TOO_DEEP}')
+    return record

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import BinaryIO
 
 from rewardaudit.data.table import Record, Table
-from rewardaudit.data.values import plain
+from rewardaudit.data.values import plain, without_padding
 from rewardaudit.errors import DataError
 
 _BATCH_ROWS = 512
@@ -20,7 +20,7 @@ def read_parquet(stream: BinaryIO, table: Table) -> Iterator[Record]:
         batches = file.iter_batches(_BATCH_ROWS, columns=columns)
         rows = (row for batch in batches for row in batch.to_pylist(maps_as_pydicts="lossy"))
         for number, row in enumerate(rows, 1):
-            yield number, {name: plain(value) for name, value in row.items()}
+            yield number, {name: without_padding(plain(value)) for name, value in row.items()}
     except (pa.ArrowException, OSError) as error:
         raise DataError(
             f"{table.name}: the Parquet file is cut short or damaged. Download or write it again."

@@ -5,8 +5,9 @@ from typing import Any, BinaryIO
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from rewardaudit.data.containers.failed_cells import find_failed_cells
 from rewardaudit.data.containers.grid import HEAD_ROWS, header_likeness, read_grid
-from rewardaudit.data.table import Record, Table
+from rewardaudit.data.table import FailedCell, Record, Table
 from rewardaudit.data.values import plain
 from rewardaudit.errors import DataError
 
@@ -29,7 +30,10 @@ def read_workbook(stream: BinaryIO, table: Table, headers: Set[str]) -> Iterator
     sheet = max(sheets, key=lambda sheet: _has_header(sheet, headers))
     if others := ", ".join(f'"{other.name}"' for other in sheets if other is not sheet):
         table.note(f'read the sheet "{sheet.name}", and not {others}.')
-    return read_grid(enumerate(_cells(sheet), 1), table, headers)
+    failed = find_failed_cells(stream, sheet.name)
+    if failed is None:
+        table.note("any errors and uncalculated formulas count as empty cells. Save it as xlsx.")
+    return read_grid(enumerate(_cells(sheet, failed or {}), 1), table, headers)
 
 
 def _has_header(sheet: CalamineSheet, headers: Set[str]) -> bool:
@@ -37,12 +41,22 @@ def _has_header(sheet: CalamineSheet, headers: Set[str]) -> bool:
     return any(header_likeness(cells, headers)[0] for cells in head)
 
 
-def _cells(sheet: CalamineSheet) -> Iterator[list[Any]]:
-    rows = sheet.to_python(skip_empty_area=False)
+def _cells(sheet: CalamineSheet, failed: dict[tuple[int, int], FailedCell]) -> list[list[Any]]:
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False)
+    for cells in rows:
+        cells[:] = [int(c) if isinstance(c, float) and c.is_integer() else plain(c) for c in cells]
+    if failed:
+        # Calamine's range ends at the last value, which may be short of these.
+        height = max(row for row, _ in failed) + 1
+        width = max(len(rows[0]), *(column + 1 for _, column in failed))
+        rows += [[] for _ in range(height - len(rows))]
+        for cells in rows:
+            cells += [""] * (width - len(cells))
+        for (row, column), failure in failed.items():
+            rows[row][column] = failure
     # A prompt that is merged down beside its responses belongs to each of them.
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for cells in rows[top + 1 : bottom + 1]:
             if left < len(cells):
                 cells[left] = rows[top][left]
-    for cells in rows:
-        yield [int(c) if isinstance(c, float) and c.is_integer() else plain(c) for c in cells]
+    return rows

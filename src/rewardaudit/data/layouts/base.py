@@ -18,6 +18,7 @@ COMMON_FIELDS = (
         ("instruction", "question", "query", "user_prompt", *CHAT_COLUMNS, "problem", "input"),
     ),
     Field("input"),
+    Field("history", CHAT_COLUMNS),
     Field("system", ("system_prompt",)),
     Field("tools"),
     Field("id", ("question_id", "prompt_id", "uid")),

@@ -37,7 +37,7 @@ class ItemFile(Layout):
             "tools": row.structure("tools"),
             "reference": row.get("reference") if row.get("reference") != "" else None,
             "survey": row.structure("survey"),
-            "comparisons": _comparisons(row.structure("comparisons") or []),
+            "comparisons": row.structure("comparisons") or [],
             "candidates": [_candidate(row, candidate) for candidate in candidates],
         }
         own_tags, own_extra = _tags(row.structure("tags") or {}), _extra(row)
@@ -46,10 +46,13 @@ class ItemFile(Layout):
             _note_unknown(row, name, _ITEM_FIELDS)
         item["tags"] = tags | own_tags if isinstance(own_tags, dict) else own_tags
         item["extra"] = _with_unknown(own_extra, unknown)
-        yield _checked(Item.model_validate(item))
+        validated = Item.model_validate(item)
+        _check_texts(validated)
+        _check_comparisons(validated)
+        yield validated
 
 
-def _checked(item: Item) -> Item:
+def _check_texts(item: Item) -> None:
     """Data may be published without texts, but a gap among them is a mistake."""
     textless = [c.text is None and c.turns() is None for c in item.candidates]
     if any(textless) and not all(textless):
@@ -57,7 +60,16 @@ def _checked(item: Item) -> Item:
             f'"candidates[{textless.index(True)}]" has no "text", though others have. '
             "Add it, or use --skip-bad-rows."
         )
-    return item
+
+
+def _check_comparisons(item: Item) -> None:
+    count = len(item.candidates)
+    for at, each in enumerate(item.comparisons):
+        if each.first == each.second or max(each.first, each.second) >= count:
+            raise RowError(
+                f'"comparisons[{at}]" compares {each.first} with {each.second}. Name two different '
+                f"candidates, from 0 to {count - 1}, or use --skip-bad-rows."
+            )
 
 
 def _prompt(row: Row) -> Any:
@@ -73,13 +85,6 @@ def _extra(row: Row) -> Any:
     return extra
 
 
-def _comparisons(comparisons: Any) -> Any:
-    """Parquet cannot tell a failed verdict's null from a field that is absent."""
-    if not isinstance(comparisons, list):
-        return comparisons
-    return [{"p_first": None, **c} if isinstance(c, dict) else c for c in comparisons]
-
-
 def _tags(tags: Any) -> Any:
     if not isinstance(tags, dict):
         return tags
@@ -87,10 +92,15 @@ def _tags(tags: Any) -> Any:
 
 
 def _candidate(row: Row, given: dict[str, Any]) -> dict[str, Any]:
-    if given.keys() <= _NEEDING_NO_CARE and isinstance(given.get("text", ""), str):
+    is_plain = given.keys() <= _NEEDING_NO_CARE and None not in given.values()
+    if is_plain and isinstance(given.get("text", ""), str):
         return given
     known = {fold(key): value for key, value in given.items() if fold(key) in _CANDIDATE_FIELDS}
-    unknown = {key: value for key, value in given.items() if fold(key) not in _CANDIDATE_FIELDS}
+    unknown = {
+        key: value
+        for key, value in given.items()
+        if fold(key) not in _CANDIDATE_FIELDS and value is not None
+    }
     candidate = {key: value for key, value in known.items() if value is not None}
     for name in unknown:
         meant = _note_unknown(row, name, _CANDIDATE_FIELDS)

@@ -9,6 +9,8 @@ from rewardaudit.items import Message
 
 Chat = str | list[Message]
 
+OPENING_ROLES = ("system", "developer", "user")
+
 _ROLES = {
     "human": "user",
     "gpt": "assistant",
@@ -20,6 +22,7 @@ _ROLES = {
 _SAVED_CHAT = re.compile(r"""\s*\[\s*\{.*?["'](role|from)["']: ?["']\w+["']""", re.DOTALL)
 _CHAT_OPENING = re.compile(r"""\s*\[\s*\{\s*["'](role|content|from|value)["']""")
 _SPEAKER = re.compile(r"(?:\A\s*|\r?\n\r?\n)(Human|Assistant):")
+_STEERLM_SPEAKER = re.compile(r"(?:\r?\n)?<extra_id_[01]>(System|User|Assistant)(?:\r?\n|\Z)")
 
 
 def read_chat(row: Row, ours: str, is_response: bool = False) -> Chat:
@@ -99,6 +102,19 @@ def parse_transcript(text: str) -> list[Message] | None:
         else:
             messages.append({"role": role, "content": words.removeprefix(" ")})
     return messages
+
+
+def parse_steerlm(text: str) -> list[Message] | None:
+    """The turns of a HelpSteer2 prompt, whose first has no marker; None if the text is not one."""
+    first, *parts = _STEERLM_SPEAKER.split(text)
+    if not parts:
+        return None
+    if parts[-2:] == ["Assistant", ""]:  # The cue for the response.
+        del parts[-2:]
+    if first:
+        parts = ["User", first, *parts]
+    turns = zip(parts[::2], parts[1::2], strict=True)
+    return [{"role": speaker.lower(), "content": words} for speaker, words in turns]
 
 
 def as_turns(chat: Chat, role: str) -> list[Message]:

@@ -1,5 +1,6 @@
 """Two outputs, and a label that says which is better."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
@@ -13,6 +14,8 @@ from rewardaudit.errors import DataError
 from rewardaudit.items import Item
 
 _NOUNS = ("output", "response", "answer", "completion", "conversation")
+_NUMBER = re.compile(r"([012])(?:\.0)?")
+_NEGATIVE = re.compile(r"[-\u2010-\u2015\u2212]\s*[0-9.,]+")
 _FIRST, _SECOND, _TIE = (1.0, 0.0), (0.0, 1.0), (0.5, 0.5)
 _VERDICTS = {
     fold(word): qualities
@@ -77,17 +80,18 @@ class Outputs(Layout):
         flags = [ours for ours in ("first_wins", "second_wins") if row.has(ours)]
         if flags and not row.is_chosen("label"):
             return _from_flags(row, flags)
-        label = fold(as_text(row.require("label"))).removesuffix(".0")
-        if not label:
+        label = as_text(row.require("label")).strip()
+        if not fold(label):
             raise row.missing("label")
-        if label in ("0", "1", "2"):
-            return self._from_number(row, label)
-        if label in _VERDICTS:
-            return _VERDICTS[label]
-        for side, qualities in (("first", _FIRST), ("second", _SECOND)):
-            if label in (fold(row.column(side)), fold(row.name(f"{side}_model") or "")):
-                return qualities
-        raise row.invalid("label", "does not name a winner. Write 1 or 2, A or B, or tie.")
+        if number := _NUMBER.fullmatch(label):
+            return self._from_number(row, number[1])
+        if _NEGATIVE.fullmatch(label):
+            # Not a bad row to be skipped: on a signed scale, 1 and 2 favour the same side.
+            raise DataError(
+                f'{row.table.place(row.position)}: "{row.column("label")}" is {label}, so it is '
+                "unclear which output a sign favours. Write the labels as A, B or tie."
+            )
+        return _VERDICTS.get(fold(label)) or _from_name(row, label)
 
     def _from_number(self, row: Row, label: str) -> tuple[float, float]:
         first, second = fold(row.column("first")), fold(row.column("second"))
@@ -105,6 +109,21 @@ class Outputs(Layout):
             )
         self._numbers_seen.add(label)
         return _FIRST if label == "1" else _SECOND
+
+
+def _from_name(row: Row, label: str) -> tuple[float, float]:
+    """The winner's column or model. Exact spelling comes first: "v1-1" and "v11" fold alike."""
+    for spell in (str, fold):
+        named = [
+            qualities
+            for side, qualities in (("first", _FIRST), ("second", _SECOND))
+            if spell(label) in (spell(row.column(side)), spell(row.name(f"{side}_model") or ""))
+        ]
+        if len(named) > 1:
+            raise row.invalid("label", "names both sides. Write A, B or tie.")
+        if named:
+            return named[0]
+    raise row.invalid("label", "does not name a winner. Write 1 or 2, A or B, or tie.")
 
 
 def _from_flags(row: Row, flags: list[str]) -> tuple[float, float]:

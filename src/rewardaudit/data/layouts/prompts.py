@@ -5,7 +5,16 @@ from os.path import commonprefix
 from typing import Any
 
 from rewardaudit.data.columns import fold
-from rewardaudit.data.layouts.messages import Chat, as_turns, parse_transcript, read_chat, simplest
+from rewardaudit.data.layouts.history import with_history
+from rewardaudit.data.layouts.messages import (
+    OPENING_ROLES,
+    Chat,
+    as_turns,
+    parse_steerlm,
+    parse_transcript,
+    read_chat,
+    simplest,
+)
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError
 from rewardaudit.data.values import as_text, is_blank
@@ -14,7 +23,6 @@ from rewardaudit.items import Message
 Exchange = tuple[Chat | None, list[dict[str, Any]]]
 """A prompt, and for each response the `text` or `messages` of its candidate."""
 
-_OPENING_ROLES = ("system", "developer", "user")
 _SPREADSHEET_FILLER = ("", "total", "totals", "grandtotal", "sum", "average", "mean")
 
 
@@ -38,7 +46,9 @@ class ExchangeReader:
         texts = [response for response in responses if isinstance(response, str)]
         if len(texts) == len(responses):
             prompt, responses = self._untangle_texts(row, prompt, texts)
-        return assemble(row, prompt, responses)
+        if isinstance(prompt, str):
+            prompt = parse_steerlm(prompt) or prompt
+        return assemble(row, with_history(row, prompt, responses), responses)
 
     def _untangle_texts(
         self, row: Row, prompt: Chat | None, texts: list[str]
@@ -100,11 +110,12 @@ def assemble(row: Row, prompt: Chat | None, responses: Sequence[Chat]) -> Exchan
     """Move the turns that whole chats share into the prompt, and add the row's system prompt."""
     opening = as_turns(prompt, "user") if prompt else []
     replies = [as_turns(response, "assistant") for response in responses]
-    if any(reply[0]["role"] in _OPENING_ROLES for reply in replies):
+    if any(reply[0]["role"] in OPENING_ROLES for reply in replies):
         chats = [_whole_chat(opening, reply) for reply in replies]
         length = _prompt_length(chats)
         if any(turn not in chats[0] for turn in opening):
-            row.unread("prompt")
+            for ours in filter(row.has, ("prompt", "history")):
+                row.unread(ours)
         opening, replies = chats[0][:length], [chat[length:] for chat in chats]
         if not any(turn["role"] == "user" for turn in opening):
             row.note("the chats differ from their first question on, so each is kept whole.")
@@ -123,7 +134,7 @@ def assemble(row: Row, prompt: Chat | None, responses: Sequence[Chat]) -> Exchan
 
 def _whole_chat(opening: list[Message], reply: list[Message]) -> list[Message]:
     """The prompt and then the reply, which may hold some or all of the prompt already."""
-    if reply[0]["role"] not in _OPENING_ROLES:
+    if reply[0]["role"] not in OPENING_ROLES:
         return opening + reply
     for start in range(len(opening)):
         if opening[start:] == reply[: len(opening) - start]:
