@@ -87,7 +87,7 @@ def test_a_missing_template_is_never_guessed(serve, tmp_path):
 def test_a_template_that_doubles_bos_is_reported(serve, tmp_path):
     source = without_weights(tmp_path, "{{ bos_token }}" + tiny.TEMPLATE)
     run = rewardaudit.doctor(f"vllm:{serve(vllm()).url},tokenizer={source}", PAIRS)
-    assert "two BOS tokens" in findings(run)["bos"].summary
+    assert "doubled BOS" in findings(run)["bos"].summary
 
 
 def test_tei_is_not_sent_text_to_which_it_would_add_an_unwanted_bos(serve, tmp_path):
@@ -105,3 +105,9 @@ def test_a_long_input_is_cut_only_when_asked(serve, folder):
     cut = rewardaudit.score(f"{spec},max_length=512", data).scores
     assert cut["status"].tolist() == ["ok", "ok"]
     assert cut["truncated"].tolist() == [False, True]
+
+
+def test_a_missing_eos_and_a_printed_date_are_reported(serve, tmp_path):
+    template = "{{ bos_token }}{{ date_string }}{% for m in messages %}{{ m.content }}{% endfor %}"
+    spec = f"vllm:{serve(vllm()).url},tokenizer={without_weights(tmp_path, template)}"
+    assert findings(rewardaudit.doctor(spec, PAIRS)).keys() >= {"eos", "date"}

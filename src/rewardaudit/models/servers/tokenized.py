@@ -1,22 +1,23 @@
-"""The forms for which the chat template is applied here, exactly as for a local model."""
+"""The forms for which the input is encoded here, exactly as for a local model."""
 
 from typing import Any
 
-from rewardaudit.engine.checkpoint import SavedCheckpoint
-from rewardaudit.engine.encoding import ChatEncoder, EncodingError
+import numpy as np
+
+from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
+from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError
 from rewardaudit.engine.options import InputOptions, RunOptions
-from rewardaudit.errors import ModelError
+from rewardaudit.engine.recipe_inputs import RecipeEncoder
+from rewardaudit.errors import ModelError, UsageError
 from rewardaudit.items import Item, Message
-from rewardaudit.models.examination import Check, Examination, Reading
+from rewardaudit.models.examination import Examination
+from rewardaudit.models.local.checks import input_checks, reading_of
+from rewardaudit.models.servers.family import served_recipe
 from rewardaudit.models.servers.forms import Form, Input, InputError
 
-_DOUBLED_BOS = Check(
-    key="bos",
-    outcome="warn",
-    summary="The chat template puts two BOS tokens at the start of the input.",
-    advice="Few models were trained on that. Give a corrected template with template=FILE.jinja.",
-)
-_SINGLE_BOS = Check(key="bos", outcome="ok", summary="The BOS token is not doubled.")
+_NO_RECIPE = "none"
+_BY_STEP = "a served process model gets its chat template, with step_tag= after each step"
+_PLAIN = "a plain classifier or language model gets its chat template"
 
 
 class TokenIds(Form):
@@ -24,13 +25,15 @@ class TokenIds(Form):
 
     name = "token ids"
 
-    def __init__(self, source: str, options: InputOptions) -> None:
+    def __init__(
+        self, source: str, options: InputOptions, recipe: str | None, by_step: bool
+    ) -> None:
         checkpoint = SavedCheckpoint(source, RunOptions(device="cpu"))
         self._source = source
+        self._encoder, self._recipe, self._reason = _encoding(checkpoint, options, recipe, by_step)
         self._tokenizer = checkpoint.tokenizer
-        self._encoder = ChatEncoder(checkpoint, options)
         self._may_truncate = options.max_length is not None
-        if not self._encoder.has_template:
+        if self._encoder.uses_chat_template and not self._encoder.has_template:
             raise ModelError(
                 f"{source} has no chat template. Give the one that the model was trained with as "
                 "template=FILE.jinja. A model that reads text pairs needs no tokenizer=, but tei:, "
@@ -50,16 +53,16 @@ class TokenIds(Form):
         return Input(encoded.ids.tolist(), encoded.truncated)
 
     def examine(self, payload: Any) -> Examination:
-        reading = Reading(
-            text=self._decode(payload),
-            token_ids=payload,
-            tokens=[self._decode([id_]) for id_ in payload],
+        encoded = Encoded(np.array(payload, dtype=np.int32))
+        return Examination(
+            reading=reading_of(encoded, self._tokenizer, self._recipe, self._reason),
+            checks=list(input_checks(self._encoder, encoded, self._tokenizer)),
         )
-        doubled = payload[:2] == [self._tokenizer.bos_token_id] * 2
-        return Examination(reading=reading, checks=[_DOUBLED_BOS if doubled else _SINGLE_BOS])
 
     def details(self) -> dict[str, Any]:
-        return super().details() | {"tokenizer": self._source} | self._encoder.details()
+        # Where the score is read is up to the server.
+        encoding = {key: each for key, each in self._encoder.details().items() if key != "read"}
+        return super().details() | {"tokenizer": self._source, "recipe": self._recipe} | encoding
 
     def _decode(self, ids: list[int]) -> str:
         return str(self._tokenizer.decode(ids, clean_up_tokenization_spaces=False))
@@ -86,3 +89,23 @@ class RenderedText(TokenIds):
 
     def _as_the_server_would(self, text: str) -> list[int]:
         return list(self._tokenizer(text, verbose=False)["input_ids"])
+
+
+def _encoding(
+    checkpoint: Checkpoint, options: InputOptions, asked: str | None, by_step: bool
+) -> tuple[ChatEncoder, str, str]:
+    """The encoder, the name of its recipe, and why that was chosen."""
+    choice = None if by_step else served_recipe(checkpoint, asked)
+    if choice is None:
+        return ChatEncoder(checkpoint, options), _NO_RECIPE, _BY_STEP if by_step else _PLAIN
+    recipe, reason = choice
+    if recipe.head.kind == "pair":
+        raise UsageError(f"{recipe.name} reads two responses at once. Run it as a local model.")
+    if recipe.read.position != "steps":
+        return RecipeEncoder(checkpoint, options, recipe, position="last"), recipe.name, reason
+    if asked is not None:
+        raise UsageError(
+            f"recipe={asked} scores steps. For a served process model, leave it out and use vllm: "
+            "with route=pooling,step_tag=TAG."
+        )
+    return ChatEncoder(checkpoint, options), _NO_RECIPE, _BY_STEP

@@ -52,7 +52,7 @@ class _VllmRoute(Route):
 class Classify(_VllmRoute):
     def __init__(self, client: Client, options: VllmOptions) -> None:
         super().__init__(client, options)
-        self.form = templated_or(ChatMessages(), options)
+        self.form = templated_or(ChatMessages(), options, by_step=options.step_tag is not None)
         if isinstance(self.form, ChatMessages):
             self.largest_batch = 1
             self.remedy += " If it cannot take messages, add tokenizer=ORG/NAME to send token ids."
@@ -118,3 +118,5 @@ def _refuse_idle_options(options: VllmOptions) -> None:
     for name, (met, need) in needs.items():
         if name in options.model_fields_set and not met:
             raise UsageError(f"For vLLM, {name}= needs {need}.")
+    if steps and options.recipe is not None:
+        raise UsageError("For vLLM, recipe= needs no step_tag=, which lays out the steps itself.")
