@@ -5,6 +5,15 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 
+_NUMBER = r"\d+(?:\.\d+)?"
+_RANGE = r"\d+ *(?:-|\u2013|to) *\d+"
+# As in "4/5", "4 (out of 5)", "4 on a scale of 1 to 5" and "4 (5-point scale)".
+_SCALE = (
+    rf"[*\]\s]*\(?(?:/|out of)\s*{_NUMBER}"
+    rf"|[*\] ]*\(?(?:on an? )?(?:scale(?: of| from|:)? {_RANGE}|(?:{_RANGE}|\d+-point) scale)"
+    rf"|[*\] ]*\({_RANGE}(?=\))"
+)
+
 
 class Answers(ABC):
     example: str
@@ -17,7 +26,7 @@ class Answers(ABC):
 
     @abstractmethod
     def value(self, answer: str) -> float | None:
-        """Of a match of `pattern`; None if it is out of range."""
+        """Of a match of `pattern`; None if it is off the scale, or on another."""
 
     def expected(self, log_probs: Iterable[tuple[str, float]]) -> float | None:
         """The mean value of those tokens that are answers, weighted by their probabilities."""
@@ -53,13 +62,14 @@ class Ratings(Answers):
     def __init__(self, low: int, high: int) -> None:
         self._low, self._high = low, high
         self.example = f"Rating: {high}"
-        self.pattern = rf"\d+(?:\.\d+)?(?:[*\s]*(?:/|out of)\s*{high})?"
+        self.pattern = rf"{_NUMBER}(?:{_SCALE})?+"
         # Many tokenizers write 10 as 1 and 0, whose first token would be taken for a 1.
         self.tokens = {str(each): each for each in range(low, high + 1)} if high <= 9 else {}
 
     def value(self, answer: str) -> float | None:
-        rating = float(re.split(r"[^\d.]", answer)[0])
-        return rating if self._low <= rating <= self._high else None
+        rating, *scale = map(float, re.findall(_NUMBER, answer))
+        is_our_scale = scale in ([], [self._high], [self._low, self._high])
+        return rating if is_our_scale and self._low <= rating <= self._high else None
 
 
 def bare(token: str) -> str:

@@ -15,6 +15,17 @@ _CLAUSE_END = (
     rf"{_MARKS}*(?:[ \t\r]*$|[.;!](?!\d)|(?<=[\]\"}}])|,\s*\"|,? (?:because|since|as)\b"
     r"|[ \t]+(?:\(|[-\u2013\u2014] \D)|</)"
 )
+_OVERALL = frozenset({"overall", "final"})
+_FILLERS = frozenset({"my", "the", "is", "so", "result"})
+_TITLE = re.compile(r"^(?:#+ .*|\*\*[^*\n]+\*\*:?\s*?)$", re.MULTILINE)
+
+
+class _Said(NamedTuple):
+    match: re.Match[str]
+    subject: frozenset[str]
+    """The words that say what it is about, such as "clarity" or "overall"."""
+    heading: frozenset[str]
+    """Those such as "score" and "verdict"."""
 
 
 class Statement(NamedTuple):
@@ -35,22 +46,50 @@ def find_verdict(text: str, answers: Answers) -> Statement | None:
 
 
 def _conclusion(text: str, answers: Answers) -> re.Match[str] | None:
-    """The statement that ends the reply; failing that, the one that all of them make."""
+    """The statement that gives the verdict, if there is no doubt which."""
     answer = rf"{_GAP}{_NAME}{_GAP}(?P<answer>{answers.pattern}){_MARKS}*?{_IS_BETTER}"
     if whole := re.fullmatch(rf"{answer}{_GAP}[.!]?{_GAP}", text, _FLAGS):
         return whole
     clause = re.compile(answer + _CLAUSE_END, _FLAGS)
-    statements = _opening_line(text, answers)
+    statements = [_Said(each, frozenset(), frozenset()) for each in _opening_line(text, answers)]
     for heading in _headings(text, answers):
         if statement := clause.match(text, heading.end()):
-            statements.append(statement)
+            statements.append(_said(statement, answers))
         elif heading[0].endswith(":"):
             # As in "Final verdict: neither", which takes back all that came before.
             statements.clear()
-    if not statements:
+    return _settle(statements, answers) if statements else None
+
+
+def _settle(statements: list[_Said], answers: Answers) -> re.Match[str] | None:
+    def agree(some: list[_Said]) -> bool:
+        return len({answers.value(each.match["answer"]) for each in some}) == 1
+
+    last = statements[-1].match
+    if agree(statements):
+        return last
+    if len({(each.subject, each.heading) for each in statements}) == 1:
+        return last if _is_last_word(last) else None
+    overall = [each for each in statements if each.subject and each.subject <= _OVERALL]
+    if not agree(overall):
         return None
-    unanimous = len({answers.value(each["answer"]) for each in statements}) == 1
-    return statements[-1] if unanimous or _is_last_word(statements[-1]) else None
+    # It outranks sub-scores anywhere, but a plain verdict only by ending the reply.
+    chosen = overall[-1].match
+    return chosen if all(each.subject for each in statements) or _is_last_word(chosen) else None
+
+
+def _said(statement: re.Match[str], answers: Answers) -> _Said:
+    """A statement is about what leads up to it in its sentence, or else about its section."""
+
+    def words(text: str) -> tuple[frozenset[str], frozenset[str]]:
+        found = frozenset(re.findall(r"[^\W_]+", text.lower())) - _FILLERS
+        heading = frozenset(each for each in found if re.fullmatch(answers.headings, each))
+        return found - heading, heading
+
+    before = statement.string[: statement.start()]
+    subject, heading = words(re.split(r"[.!?]\s|\n|,\s*\"", before)[-1])
+    titles = _TITLE.findall(before)
+    return _Said(statement, subject or words("".join(titles[-1:]))[0], heading)
 
 
 def _is_last_word(statement: re.Match[str]) -> bool:
