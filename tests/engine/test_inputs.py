@@ -55,6 +55,8 @@ def test_with_pad_equal_to_eos_the_read_position_is_stated_and_can_be_changed(tm
     assert default.scores["score"].tolist() == score_of(ids[:-1])
     assert default.to_dict()["settings"]["models"][0]["details"]["read"] == "last_non_pad"
     assert scores(f"{folder},read=last", items(("Q", "A"))) == score_of(ids)
+    unpadded = save(tmp_path / "other", MODEL, byte_tokenizer(TEMPLATE.replace("\n", "")))
+    assert scores(f"{unpadded},read=before_eos", items(("Q", "A"))) == score_of(ids[:-1])
 
 
 def test_system_prompts_earlier_turns_and_tools_reach_the_template(tmp_path):
@@ -113,6 +115,12 @@ def test_truncation_keeps_bos_and_the_end_or_the_start_and_the_close(tmp_path):
     assert scores(f"{folder},max_length=12", items(row)) == score_of([BOS, *ids[-11:]])
     right = f"{folder},max_length=26,truncate=right"
     assert scores(right, items(row)) == score_of([*ids[:24], *tokens("</s>\n")])
+
+
+def test_a_right_cut_keeps_every_closing_token(tmp_path):
+    folder = save(tmp_path, MODEL, byte_tokenizer(TEMPLATE + "<s>"))
+    found = scores(f"{folder},max_length=13,truncate=right", items(("Q", "a long answer")))
+    assert found == score_of(tokens("<s>u:Q</s>\na:a </s>\n<s>"))
 
 
 def test_cut_inputs_and_pairs_made_identical_are_counted(tmp_path):

@@ -4,9 +4,19 @@ import json
 
 import pytest
 import torch
+from peft import LoraConfig, get_peft_model
 from safetensors.torch import load_file, save_file
-from tiny import byte_tokenizer, chat_ids, items, plain_logit, save, tiny_language_model, tiny_model
-from transformers import AutoModelForMaskedLM, LlamaModel
+from tiny import (
+    TEMPLATE,
+    byte_tokenizer,
+    chat_ids,
+    items,
+    plain_logit,
+    save,
+    tiny_language_model,
+    tiny_model,
+)
+from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, LlamaModel
 
 import rewardaudit
 from rewardaudit.engine.hardware import choose_device, choose_dtype
@@ -46,8 +56,11 @@ def test_a_reward_model_is_refused_as_a_language_model(tmp_path):
     ("edit", "message"),
     [
         (lambda weights: weights.pop("model.norm.weight"), "would be left random: model.norm"),
-        (lambda weights: weights.update({"gating.weight": torch.ones(2)}), "ignore .gating.weight"),
-        (lambda weights: weights.update({"score.weight": torch.ones(3, 32)}), "Cannot read"),
+        (
+            lambda weights: weights.update({"gating.weight": torch.ones(2)}),
+            "would ignore gating.weight",
+        ),
+        (lambda weights: weights.update({"score.weight": torch.ones(3, 32)}), "has these outputs"),
     ],
 )
 def test_weights_that_do_not_match_the_architecture_are_refused(edit, message, tmp_path):
@@ -67,6 +80,36 @@ def test_a_missing_file_is_named(pattern, message, tmp_path):
         file.unlink()
     with pytest.raises(rewardaudit.ModelError, match=message):
         scores(tmp_path)
+
+
+def test_unused_weights_in_the_body_are_refused_but_old_buffers_are_not(tmp_path):
+    expected = scores(save(tmp_path, tiny_model()))
+    layer = "model.layers.0.self_attn"
+    edit_weights(
+        tmp_path, lambda each: each.update({f"{layer}.rotary_emb.inv_freq": torch.ones(4)})
+    )
+    assert scores(tmp_path).equals(expected)
+    edit_weights(
+        tmp_path, lambda each: each.update({f"{layer}.q_proj.weight_scale": torch.ones(1)})
+    )
+    with pytest.raises(rewardaudit.ModelError, match=f"would ignore .{layer}.q_proj.weight_scale"):
+        scores(tmp_path)
+
+
+@pytest.mark.parametrize("pad", ["</s>", "[PAD]"])
+def test_an_adapter_keeps_the_pad_token_that_it_was_trained_with(pad, tmp_path):
+    base = save(
+        tmp_path / "base", tiny_language_model(pad_token_id=None), byte_tokenizer(pad_token=None)
+    )
+    tokenizer = byte_tokenizer(TEMPLATE.replace("\n", ""), pad_token=pad)
+    model = AutoModelForSequenceClassification.from_pretrained(base, num_labels=1)
+    model.resize_token_embeddings(len(tokenizer))
+    model.config.pad_token_id = tokenizer.pad_token_id
+    model = get_peft_model(model, LoraConfig(task_type="SEQ_CLS", init_lora_weights=False)).eval()
+    expected = plain_logit(model, chat_ids(tokenizer, "Question 0", "One answer"))
+    assert scores(save(tmp_path / "adapter", model, tokenizer))[0] == pytest.approx(
+        expected, abs=1e-4
+    )
 
 
 def test_a_checkpoints_own_code_is_not_run(tmp_path):

@@ -81,6 +81,12 @@ def test_a_changed_head_misses_the_cache_and_a_changed_reduction_does_not(scored
         ("layers =", "leyers =", "head.leyers"),
         ('"critic.*"', '"critic.0"', r"would ignore critic\.2"),
         ('"critic.*"', '"score"', r"there is no score\.weight"),
+        ('"critic.*"', '"critic.2", "critic.0"', "critic.0 cannot follow"),
+        ('"rude"]', '"rude", "long"]', "names 3 outputs, and there are 2"),
+        ('"mean"', '"{poling}"', "reads at"),
+        ('"mean"', '"mean"\ngate = "A:"', "read.gate goes with"),
+        ("{{ response }}", "{{ response }}{{ READ }}", "READ in the template goes with"),
+        ("[input]", '[head.normalise]\nmean = "avg"\n[input]', '"avg" is neither'),
         ('"mean"', '"middle"', "Choose from: last"),
         ("{{ prompt }}", "{{ promt }}", "'promt' is undefined"),
         ("{{ prompt }}", "{{ prompt", "template of recipe ours, line 1"),
@@ -101,6 +107,13 @@ def test_an_option_that_would_do_nothing_is_refused(scored_with):
 def test_a_head_that_several_families_share_asks_for_a_recipe(tmp_path):
     write(tmp_path, {"score_head.weight": torch.ones(1, 32)})
     with pytest.raises(rewardaudit.ModelError, match="recipe=beaver, recipe=beaver-cost"):
+        rewardaudit.score(tmp_path, DATA)
+
+
+@pytest.mark.parametrize("head", ["regression_head", "v_head"])
+def test_a_familiar_head_alone_does_not_name_a_family(head, tmp_path):
+    write(tmp_path, {f"{head}.weight": torch.ones(1, 32)}, architectures=["OurRewardModel"])
+    with pytest.raises(rewardaudit.ModelError, match="do not say which family"):
         rewardaudit.score(tmp_path, DATA)
 
 

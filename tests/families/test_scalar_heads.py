@@ -292,7 +292,11 @@ def test_openrlhf_adds_a_space_and_the_end_token_if_the_template_does_not_end_in
 
 @pytest.mark.parametrize("name", ["x", "Eurus-RM-7b", "beaver-7b-v1.0-cost"])
 def test_the_name_of_the_folder_decides_nothing(name, tmp_path):
-    release = Release(llama2_tokenizer(chat_template=LLAMA3), _name_or_path=f"someone/{name}")
+    release = Release(
+        llama2_tokenizer(chat_template=LLAMA3),
+        architectures=["LlamaRewardModel"],
+        _name_or_path=f"someone/{name}",
+    )
     head = release.linear("regression_head")
     release.save(tmp_path / "UltraRM-13b")
     folder = (tmp_path / "UltraRM-13b").rename(tmp_path / name)

@@ -100,3 +100,13 @@ def test_ensembles_nest_but_not_in_themselves(ensemble, tmp_path):
 def test_a_bad_ensemble_says_what_is_wrong(members, message, ensemble):
     with pytest.raises(rewardaudit.RewardAuditError, match=message):
         scores(ensemble(members))
+
+
+def test_a_negative_weight_turns_a_cost_round_in_a_minimum(ensemble):
+    model = ensemble('"stored:a", {model = "stored:b", weight = -1}', "min")
+    assert scores(model) == pytest.approx(np.minimum(standardised(A), -standardised(B)))
+
+
+def test_a_raw_sum_takes_no_mean(ensemble):
+    with pytest.raises(rewardaudit.UsageError, match="mean and std go with"):
+        scores(ensemble('"stored:a", {model = "stored:b", mean = 1}', "sum"))

@@ -5,9 +5,11 @@ import json
 from collections import defaultdict
 
 import pytest
-from stored import metric
+from stored import metric, pairs
 
 import rewardaudit
+from rewardaudit.items import Candidate
+from rewardaudit.models.steps import split_steps, steps_of
 from rewardaudit.stats.aggregates import AGGREGATES
 
 WORKED = {
@@ -71,3 +73,28 @@ def test_the_published_accuracies_of_four_prms_under_all_eight_aggregates(real_d
         for name in AGGREGATES:
             published = expected["rewardbench_math"]["prm"][model][name]["acc"]
             assert 100 * metric(run, aggregate=name)["value"] == pytest.approx(published, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("text", "steps"),
+    [
+        ("Step 1: 9*2 gives\n18.\nStep 2: Done.", ["9*2 gives\n18.", "Done."]),
+        ("The answer is\n18.\nDone", ["The answer is", "18.", "Done"]),
+        ("Plan:\n1. Add.\n42. That is it\n2. Stop.", ["Plan:", "Add.\n42. That is it", "Stop."]),
+        ("One\n\nList:\n1. a\n2. b\n\nEnd", ["One", "List:\n1. a\n2. b", "End"]),
+        (" ", [""]),
+    ],
+)
+def test_splitting_drops_nothing_but_the_steps_own_numbers(text, steps):
+    assert split_steps(text) == steps
+
+
+def test_the_final_view_hides_thinking_that_is_among_the_given_steps():
+    candidate = Candidate(steps=["<think>Hm.</think>", "One.", "Two."])
+    assert steps_of(candidate, "full", "auto") == candidate.steps
+    assert steps_of(candidate, "final", "auto") == ["One.", "Two."]
+
+
+def test_an_aggregate_is_not_pretended_for_scores_without_steps():
+    result = rewardaudit.audit("stored,aggregate=max", pairs([1])).to_dict()
+    assert "no step scores" in result["skipped"][0]["reason"]

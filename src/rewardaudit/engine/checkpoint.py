@@ -1,8 +1,9 @@
 """Where a model's configuration, tokenizer and weights come from."""
 
 import json
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -20,14 +21,14 @@ from transformers import (
 
 from rewardaudit.cache import Cache
 from rewardaudit.engine import internlm2, lora
-from rewardaudit.engine.body import Body, skeleton
+from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD, Body, skeleton
 from rewardaudit.engine.download import Repository
 from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory, placement
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.sentencepiece_files import tokenizer_from
 from rewardaudit.engine.weights import Weights, name_some, weights_in
-from rewardaudit.errors import ModelError, RewardAuditError
+from rewardaudit.errors import ModelError, RewardAuditError, UsageError
 from rewardaudit.hashing import digest
 
 Tokenizer = Any
@@ -38,6 +39,12 @@ _ADAPTER_TASKS = {
     "SEQ_CLS": "PeftModelForSequenceClassification",
     "TOKEN_CLS": "PeftModelForTokenClassification",
 }
+_EMBEDDING = re.compile(r"(.*\.)?(embed_tokens|embed_in|wte|word_embeddings)\.weight")
+# Buffers that older versions saved, and layers that pre-training left behind.
+_LEFTOVER = re.compile(
+    r".*(inv_freq|masked_bias|\.att(n|ention)\.bias|position_ids|position_embeddings\.\w+|\._weight)"
+    r"|(.*\.)?(pooler|mtp)\..*"
+)
 _CLASSIFIER_OUTPUTS = ("score.weight", "classifier.weight", "classifier.out_proj.weight")
 
 
@@ -54,6 +61,8 @@ class Checkpoint(ABC):
     """Set by a recipe, before anything is read: the `model_type` to build instead."""
     body_prefix: str | None = None
     """Set by a recipe, before anything is read: where the body's weights are."""
+    ignored: Sequence[re.Pattern[str]] = ()
+    """Set by a recipe: weights that are rightly unused."""
     _content_hash = ""
 
     @property
@@ -74,6 +83,11 @@ class Checkpoint(ABC):
     @abstractmethod
     def load(self, auto_class: Any) -> PreTrainedModel:
         """The model, built by one of transformers' `AutoModel...` classes."""
+
+    @property
+    def pad_id(self) -> int | None:
+        """The pad token that the model was trained with."""
+        return getattr(self.config.get_text_config(), "pad_token_id", None)
 
     def content_hash(self, cache: Cache) -> str:
         """Of the weights and the configuration, but not of where they are kept."""
@@ -107,6 +121,8 @@ class Checkpoint(ABC):
                 remedy = "Try dtype=bfloat16, or a larger device."
             elif isinstance(error, lora.UnsupportedAdapterError):
                 remedy = "Merge it with peft, keeping its trained head, and save the whole model."
+            elif "ignore_mismatched_sizes" in str(error):
+                error.args = ("their shapes differ from what the configuration says",)
             elif what == "tokenizer":
                 remedy = "Name one that transformers can open by itself, with tokenizer=."
             cause = str(error).strip().partition("\n")[0].rstrip(".")
@@ -124,6 +140,14 @@ class SavedCheckpoint(Checkpoint):
         self._own = self._base = Repository(target, options.revision)
         self._adapter = self._own.settings(_ADAPTER_CONFIG)
         if options.base is not None:
+            if (
+                self._own.has(_CONFIG)
+                and self._own.has("tokenizer_config.json")
+                and not self._adapter
+            ):
+                raise UsageError(
+                    f"{target} is a whole model, so base= would do nothing. Leave it out."
+                )
             self._base = Repository(options.base)
         elif self._adapter:
             self._base = self._base_of_the_adapter()
@@ -148,7 +172,9 @@ class SavedCheckpoint(Checkpoint):
                 f'{self.name} has model_type "{kind}", which transformers does not know, and its '
                 "own code is never run. Name the architecture in a recipe file, with recipe=."
             )
-        if self._adapter:  # Its base model does not know how many outputs it has.
+        if self._adapter:  # Its base model knows neither its outputs nor its added tokens.
+            for name in filter(_EMBEDDING.fullmatch, self.weights):
+                settings["vocab_size"] = self.weights[name].shape[0]
             for name in filter(self.weights.__contains__, _CLASSIFIER_OUTPUTS):
                 settings["id2label"] = {n: f"LABEL_{n}" for n in range(self.weights[name].shape[0])}
         with self._reading("configuration"):
@@ -186,6 +212,14 @@ class SavedCheckpoint(Checkpoint):
                 weights = internlm2.llama_weights(weights, self.settings)
             return weights | weights_in(value_head)
 
+    @property
+    def pad_id(self) -> int | None:
+        # Training copies the tokenizer's into the configuration, which an adapter does not save.
+        if self._adapter and (self._own.has("tokenizer_config.json") or super().pad_id is None):
+            own: int | None = self.tokenizer.pad_token_id
+            return super().pad_id if own is None else own
+        return super().pad_id
+
     def _hash(self, cache: Cache) -> str:
         choices = [self.settings, self._adapter, self.architecture, self.body_prefix]
         files = (cache.file_hash(file) for files in self._files for file in files)
@@ -206,12 +240,24 @@ class SavedCheckpoint(Checkpoint):
                 output_loading_info=True,
                 **placement(self._options.device, empty.num_parameters() * self.dtype.itemsize),
             )
-        if missing := loading["missing_keys"]:
+        prefix = self.body.prefix if auto_class is AutoModel else ""
+        if missing := [prefix + name for name in loading["missing_keys"]]:
             raise ModelError(
                 f"{self.name} lacks weights that would be left random: {name_some(missing)}. "
                 "Save the whole model again with save_pretrained."
             )
+        unused = {prefix + name.removeprefix(prefix) for name in loading["unexpected_keys"]}
+        if unused := set(filter(self._must_be_used, unused)):
+            raise ModelError(
+                f"{self.name} has weights that its body would ignore ({name_some(unused)}), "
+                "so its scores would be wrong. If it is quantised, use the unquantised model, or "
+                "serve it. If they are rightly unused, list them in a recipe's backbone.ignore."
+            )
         return cast(PreTrainedModel, model)
+
+    def _must_be_used(self, name: str) -> bool:
+        excuses = (_LEFTOVER, LANGUAGE_MODEL_HEAD, *self.ignored)
+        return self.body.holds(name) and not any(each.fullmatch(name) for each in excuses)
 
     def _base_of_the_adapter(self) -> Repository:
         name = self._adapter.get("base_model_name_or_path") or "The unnamed base model"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,7 @@ _PINNED_CLOCK = (
     "{% for code, part in date_codes.items() %}{% set date.text = date.text.replace(code, part) %}"
     "{% endfor %}{{ date.text }}{% endmacro %}{{ '' }}"
 )
+_MOST_CLOSING = 4
 _NO_LIMIT = 10**9
 _POSITIONS_AFTER_PADDING = {"roberta", "xlm-roberta", "camembert", "mpnet", "longformer"}
 
@@ -164,6 +166,9 @@ class ChatEncoder:
         end = start + int(controls[-1]) + 1 if len(controls) else len(ids)
         return len(ids) if self._tokenizer.decode(ids[end:]).strip() else end
 
+    def _closes_a_turn(self, token: int) -> bool:
+        return token in self.control_ids or not self._tokenizer.decode([token]).strip()
+
     def _cut(self, encoded: Encoded) -> Encoded:
         """Drop one run of tokens. BOS and the closing tokens stay, as models depend on them."""
         excess = len(encoded) - self._limit
@@ -172,8 +177,10 @@ class ChatEncoder:
         if self._side == "left":
             start = min(1, self._limit - 1)
         else:
-            closing = len(encoded) - self._end_of_turn(encoded.ids, 0) + 1
-            start = max(0, self._limit - closing)
+            closing = takewhile(
+                self._closes_a_turn, encoded.ids[: -_MOST_CLOSING - 1 : -1].tolist()
+            )
+            start = max(0, self._limit - max(1, len(list(closing))))
         stop = start + excess
         reads = encoded.reads
         return replace(

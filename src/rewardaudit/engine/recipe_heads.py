@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -13,7 +14,8 @@ from transformers import AutoModel, AutoModelForSequenceClassification, PreTrain
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.heads import Forward, Head, PooledHead, Raw, scaled_logits
-from rewardaudit.engine.recipes import Recipe, setting_text
+from rewardaudit.engine.recipes import Head as HeadSpec
+from rewardaudit.engine.recipes import Normalisation, Recipe, setting_text
 from rewardaudit.errors import ModelError
 
 GATED_OUTPUT = "gated"
@@ -70,6 +72,7 @@ class RecipeHead:
         self._checkpoint, self._recipe, self._pooled = checkpoint, recipe, pooled
         kind = recipe.head.kind
         self._tokens = [id_ for each in recipe.head.tokens for id_ in _token_ids(checkpoint, each)]
+        self._check_shapes()
         self.name = f"{recipe.head.model_dump_json()} {self._tokens} {pooled}"
         self.on_decoder = kind not in ("own", "pair")
         self.auto_class: Any = AutoModelForSequenceClassification if kind == "own" else AutoModel
@@ -78,15 +81,38 @@ class RecipeHead:
     def labels(self) -> list[str]:
         """A name for each output: the recipe's, or else the configuration's, or else its index."""
         declared, width = self._recipe.output.labels, self._width()
-        if self._tokens and declared and len(declared) != width:
-            raise ModelError(
-                f"{self._recipe.head.tokens} is {width} tokens for {self._checkpoint.name}, but "
-                f"its recipe needs {len(declared)}. Check recipe= and the tokenizer."
-            )
+        # A gated head's labels are those of one release, and others have other objectives.
+        if declared and len(declared) != width and self._recipe.head.kind != "gated":
+            raise self._misfit(f"it names {len(declared)} outputs, and there are {width}")
         configured = list(map(str, (self._checkpoint.config.id2label or {}).values()))
         fitting = (each for each in (declared, configured) if len(each) == width)
         labels = next(fitting, list(map(str, range(width))))
         return [GATED_OUTPUT, *labels] if self._recipe.head.kind == "gated" else labels
+
+    @property
+    def is_normalised(self) -> bool:
+        return _normalisation(self._checkpoint, self._recipe.head) is not None
+
+    def _check_shapes(self) -> None:
+        checkpoint, head = self._checkpoint, self._recipe.head
+        config = checkpoint.config.get_text_config()
+        if not all(0 <= token < config.vocab_size for token in self._tokens):
+            raise self._misfit(f"its tokens {self._tokens} are not all in the vocabulary")
+        names = layer_names(checkpoint, self._recipe)
+        shapes = [checkpoint.weights[f"{name}.weight"].shape for name in names]
+        for name, (before, after) in zip(names[1:], pairwise(shapes), strict=True):
+            if before[0] != after[-1]:
+                raise self._misfit(f"{name} cannot follow the layer before it")
+        if rule := _normalisation(checkpoint, head):
+            for key in filter(None, (rule.mean, rule.std, rule.variance)):
+                if checkpoint.settings.get(key) is None and key not in checkpoint.weights:
+                    raise self._misfit(f'"{key}" is neither a weight nor a configuration key')
+
+    def _misfit(self, problem: str) -> ModelError:
+        return ModelError(
+            f"The recipe {self._recipe.name} does not fit {self._checkpoint.name}: {problem}. "
+            "Check recipe= and the tokenizer."
+        )
 
     def _width(self) -> int:
         weights, kind = self._checkpoint.weights, self._recipe.head.kind
@@ -137,8 +163,7 @@ class _Layers(Head):
 
     def _prepare(self) -> None:
         self._shift, self._spread = 0.0, 1.0
-        rule = self._spec.normalise
-        if rule and self._checkpoint.settings.get(rule.when):
+        if rule := _normalisation(self._checkpoint, self._spec):
             self._shift = self._statistic(rule.mean, 0)
             spread = self._statistic(rule.std, 1) * self._statistic(rule.variance, 1) ** 0.5
             self._spread = spread + rule.epsilon
@@ -202,6 +227,11 @@ class _Pair(_Layers):
     def _at(self, states: Tensor) -> Tensor:
         first, second = (self._through_layers(torch.cat([states[0], each])) for each in states[1:])
         return (first - second).mean()
+
+
+def _normalisation(checkpoint: Checkpoint, head: HeadSpec) -> Normalisation | None:
+    rule = head.normalise
+    return rule if rule and all(map(checkpoint.settings.get, rule.when)) else None
 
 
 def _vocabulary_weight(checkpoint: Checkpoint) -> str:

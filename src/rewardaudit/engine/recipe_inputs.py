@@ -41,7 +41,8 @@ class RecipeEncoder(ChatEncoder):
             )
         self._recipe, self.position = recipe, position
         self._settings = checkpoint.settings
-        self._pad_id = getattr(checkpoint.config.get_text_config(), "pad_token_id", None)
+        skipped = {"last_non_pad": checkpoint.pad_id, "before_eos": self._tokenizer.eos_token_id}
+        self._skipped_id = skipped.get(position)
         source = recipe.input.template
         self.uses_chat_template = source is None or "chat(" in source
         # The user's chat template outranks a recipe's, unless that one has to mark the steps.
@@ -82,9 +83,9 @@ class RecipeEncoder(ChatEncoder):
 
     def _reads(self, ids: Tokens) -> Indices:
         places = np.arange(len(ids))
-        if self.position == "last_non_pad" and (ids != self._pad_id).any():
+        if (ids != self._skipped_id).any():
             # transformers' rule. If the pad token is also the end token, it reads before the end.
-            places = places[ids != self._pad_id]
+            places = places[ids != self._skipped_id]
         reads = {"first": places[:1], "mean": places}.get(self.position, places[-1:])
         gate = self._recipe.read.gate
         return reads if gate is None else np.append(self._last_occurrence(gate, ids), reads)

@@ -38,6 +38,7 @@ def choose_recipe(checkpoint: Checkpoint, asked: str | None) -> Choice:
     for recipe in recipes:
         if asked or recipe.matching_keys(checkpoint.settings):
             checkpoint.architecture = checkpoint.architecture or recipe.backbone.architecture
+            checkpoint.ignored = [*checkpoint.ignored, *recipe.backbone.ignore]
             checkpoint.body_prefix = checkpoint.body_prefix or recipe.backbone.prefix
     fits = {recipe.name: _fit(checkpoint, recipe) for recipe in recipes}
     possible = [recipe for recipe in recipes if fits[recipe.name].is_exact]
@@ -99,6 +100,8 @@ def _skeleton(checkpoint: Checkpoint, auto_class: Any) -> PreTrainedModel | None
 def _evidence(checkpoint: Checkpoint, recipe: Recipe, fit: _Fit) -> str | None:
     """Why the checkpoint is of this family, if it is."""
     facts = checkpoint.settings | {"body": checkpoint.body.prefix, "bare": checkpoint.is_bare}
+    if any("cls_token" in each for each in recipe.match):
+        facts["cls_token"] = checkpoint.tokenizer.cls_token
     if layers := layer_names(checkpoint, recipe):
         facts |= {
             "head": layers[-1],

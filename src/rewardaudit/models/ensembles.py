@@ -54,12 +54,18 @@ class _Ensemble(Model, Generic[Member]):
         return {"members": members}
 
     def examine(self, items: Sequence[Item]) -> Examination:
-        checks = [
-            check.model_copy(update={"summary": f"{name}: {check.summary}"})
-            for name, member in self._members.items()
-            for check in member.examine(items).checks
-        ]
-        return Examination(checks=checks)
+        """Every member's checks, and the input of the first member that shows one."""
+        whole = Examination()
+        for name, member in self._members.items():
+            own = member.examine(items)
+            whole.checks += [
+                check.model_copy(update={"summary": f"{name}: {check.summary}"})
+                for check in own.checks
+            ]
+            if own.reading and not whole.reading:
+                shown = {"recipe": "ensemble", "reason": f"this is the input of {name}"}
+                whole.reading = own.reading.model_copy(update=shown)
+        return whole
 
     def release(self) -> None:
         for member in self._members.values():
@@ -118,7 +124,7 @@ class CombinedScores(_Ensemble[Scorer], Scorer):
             each.std or 1 for each in self._terms
         ]
         inputs = [score.input_hash for score in scores]
-        total = values.min() if self._combine == "min" else values @ self._weights
+        total = (np.min if self._combine == "min" else np.sum)(values * self._weights)
         if self._combine == "mean":
             total /= np.abs(self._weights).sum()
         return Score.of(float(total))._replace(
@@ -184,6 +190,14 @@ def build(spec: Spec, context: Context) -> list[Model]:
     members, terms = zip(*_members(spec, options, context), strict=True)
     if not any(each.weight for each in terms):
         raise UsageError(f"{spec.text}: every weight is 0.")
+    if options.combine in ("sum", "vote") and any(
+        each.mean is not None or each.std for each in terms
+    ):
+        raise UsageError(f'{spec.text}: mean and std go with combine = "mean" or "min".')
+    if options.combine == "min" and not all(each.weight for each in terms):
+        raise UsageError(
+            f"{spec.text}: a weight of 0 would cap the minimum at 0. Remove that member."
+        )
     scorers = [member for member in members if isinstance(member, Scorer)]
     if len(scorers) == len(members) and options.combine != "vote":
         return [CombinedScores(spec.text, options, scorers, terms, context)]

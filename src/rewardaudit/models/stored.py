@@ -14,6 +14,7 @@ from rewardaudit.stats.aggregates import DEFAULT_AGGREGATE, Aggregate
 from rewardaudit.work import Meter
 
 _NO_SCORE = Score(None, "missing", "The data holds no score from this model.")
+_NO_STEPS = Score(None, "missing", "The data holds no step scores for aggregate= to reduce.")
 _NO_VERDICT = Verdict(None, "missing", "The data holds no verdict from this model.")
 
 
@@ -32,7 +33,9 @@ class StoredScores(Scorer):
 
     def _as_score(self, stored: float | StoredScore | None) -> Score:
         if not isinstance(stored, StoredScore):
-            return _NO_SCORE if stored is None else Score.of(stored)
+            if stored is None:
+                return _NO_SCORE
+            return _NO_STEPS if self._aggregate else Score.of(stored)
         if stored.status == "missing":
             return _NO_SCORE
         if stored.status != "ok":

@@ -190,7 +190,8 @@ def _bad_rows(data: DataSettings) -> Block:
     shown = data.bad_rows[:MAX_BAD_ROWS]
     for message in shown:
         yield Padding.indent(Text(plain(message)), 2)
-    if data.bad_row_count > len(shown):
+    # One message can stand for a whole file.
+    if len(data.bad_rows) > len(shown):
         yield Text(f"  and {data.bad_row_count - len(shown):,} more", "dim")
 
 

@@ -28,7 +28,8 @@ def output_checks(table: ScoreTable) -> Iterator[Check]:
     if len(counts) >= _FEWEST_ITEMS:
         yield _scorer_responds(counts)
         yield _precision(rows["score"].unique(), (counts["nunique"] < counts["size"]).mean())
-    if rows["score"].nunique() >= _FEWEST_VALUES and not table.squashed_by_design:
+    is_probability = table.squashed_by_design or table.originals["steps"].notna().any()
+    if rows["score"].nunique() >= _FEWEST_VALUES and not is_probability:
         yield _range(rows["score"])
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from rewardaudit.errors import UsageError, unknown_name
 
-Position = Literal["last", "last_non_pad", "first", "mean", "steps"]
+Position = Literal["last", "last_non_pad", "before_eos", "first", "mean", "steps"]
 
 
 class _Part(BaseModel):
@@ -30,7 +30,8 @@ class Backbone(_Part):
 class Normalisation(_Part):
     """Names of weights, or else of configuration keys."""
 
-    when: str
+    when: list[str] = Field(default_factory=list)
+    """Configuration keys that must all be set."""
     mean: str | None = None
     std: str | None = None
     variance: str | None = None
@@ -43,7 +44,7 @@ class Head(_Part):
     """In order. `*` is each number, `{key}` a configuration value, and `|` is "or"."""
     activation: Literal["relu", "tanh", "gelu", "silu"] = "relu"
     tokens: list[str | int] = Field(default_factory=list)
-    """For `vocabulary`: the logits to take, by id, or the text of one or more. With none, the mean of all."""
+    """For `vocabulary`: the logits to take, by id or by text. With none, the mean of all."""
     normalise: Normalisation | None = None
 
     @model_validator(mode="after")
@@ -66,7 +67,7 @@ class Input(_Part):
 
 class Read(_Part):
     position: str = "last"
-    """A `Position`, or `{key}` for a configuration value."""
+    """A `Position`, or `{key}` for a configuration value, with `|` before a default."""
     gate: str | None = None
     """For a gated head: the text at whose last occurrence the gate is read."""
 
@@ -88,6 +89,14 @@ class Recipe(_Part):
     input: Input = Input()
     read: Read = Read()
     output: Output = Output()
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if (self.read.gate is not None) != (self.head.kind == "gated"):
+            raise ValueError('read.gate goes with head.kind = "gated", and only with it')
+        if ("READ" in (self.input.template or "")) != (self.read.position == "steps"):
+            raise ValueError('READ in the template goes with read.position = "steps"')
+        return self
 
     def matching_keys(self, facts: Mapping[str, Any]) -> list[str] | None:
         """The keys of the first set of facts that holds, or None."""
@@ -131,7 +140,7 @@ def _read(path: Path) -> Recipe:
     except ValidationError as error:
         problem = error.errors()[0]
         raise UsageError(
-            f"{path}: {'.'.join(map(str, problem['loc']))}: {problem['msg']}. "
+            f"{path}: {'.'.join(map(str, problem['loc'])) or 'in all'}: {problem['msg']}. "
             "docs/recipes.md lists the fields."
         ) from error
     except (OSError, ValueError) as error:

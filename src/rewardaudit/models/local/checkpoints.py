@@ -23,14 +23,14 @@ from rewardaudit.models.context import Context
 from rewardaudit.models.local.base import LocalModel, LocalOptions, LocalScorer, Parts, Prepared
 from rewardaudit.models.local.outputs import Reduction
 from rewardaudit.models.spec import Spec
-from rewardaudit.models.steps import Split, split_steps
+from rewardaudit.models.steps import Split, steps_of
 from rewardaudit.stats.aggregates import DEFAULT_AGGREGATE, Aggregate
 from rewardaudit.work import Meter
 
 
 class CheckpointOptions(LocalOptions):
     recipe: str | None = None
-    read: Literal["last", "last_non_pad", "first", "mean"] | None = None
+    read: Literal["last", "last_non_pad", "before_eos", "first", "mean"] | None = None
     reduce: str | None = None
     split: Split = "auto"
     aggregate: Aggregate = DEFAULT_AGGREGATE
@@ -65,8 +65,7 @@ class ProcessReward(OutcomeReward):
         return super().details() | self._options.model_dump(include={"split", "aggregate"})
 
     def _encode(self, request: Request) -> Prepared:
-        text = request.candidate.as_text(self.view) or ""
-        steps = request.candidate.steps or split_steps(text, self._options.split)
+        steps = steps_of(request.candidate, self.view, self._options.split)
         return self._prepare(partial(self._encoder.encode, steps=steps), *request)
 
     def _result(self, raws: Sequence[Raw]) -> Score:
@@ -112,10 +111,13 @@ def _model(
     spec: str, options: CheckpointOptions, checkpoint: Checkpoint, context: Context
 ) -> Model:
     recipe, reason = choose_recipe(checkpoint, options.recipe)
-    declared = with_settings(recipe.read.position, checkpoint) or "last"
+    choices = with_settings(recipe.read.position, checkpoint).split("|")
+    declared = next(filter(None, choices), recipe.read.position)
     position = options.read or declared
     head = RecipeHead(checkpoint, recipe, pooled=position == "mean")
     _refuse_idle_options(spec, options, recipe.head.kind, by_step=declared == "steps")
+    if recipe.head.normalise:
+        reason += f"; its scores are {'' if head.is_normalised else 'not '}normalised"
     engine = Engine(checkpoint, head, context.cache, options.token_budget)
     parts = partial(Parts, checkpoint, engines=[engine], recipe=recipe.name, reason=reason)
     if recipe.head.kind == "pair":

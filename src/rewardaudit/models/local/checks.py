@@ -43,6 +43,9 @@ def input_checks(encoder: ChatEncoder, encoded: Encoded, tokenizer: Tokenizer) -
     yield _bos(ids, tokenizer, encoder.uses_chat_template)
     if not encoder.uses_chat_template:
         yield Check(key="template", outcome="ok", summary="The recipe's own template is used.")
+        has_eos = _eos(ids, [], encoder.control_ids).outcome == "ok"
+        summary = f"{'An' if has_eos else 'No'} end token follows the response, as the recipe says."
+        yield Check(key="eos", outcome="ok", summary=summary)
         return
     yield _template(encoder)
     if encoder.dropped_tool_calls:
