@@ -158,7 +158,8 @@ def test_ratings(server, options, reply, rating):
         (completion("A", finish="abort"), "gave up"),
         (error(400, "Too much", "context_length_exceeded"), "longer than"),
         (error(400, "Flagged"), "Flagged"),
-        ({"error": "upstream died"}, "upstream died"),
+        (error(400, "Odd characters"), "Odd characters"),
+        ({"error": "Stopped by the content filter"}, "content filter"),
     ],
 )
 def test_a_failed_judgement_is_counted_and_never_scored(server, reply, cause):
@@ -233,6 +234,28 @@ def test_a_run_resumes_and_nothing_is_paid_for_twice(server):
     assert (len(server.paid), accuracy(run)) == (6, 1)
     work = server.run(data=pairs(5)).to_dict()["work"]
     assert (len(server.paid), work["cached"], work["tokens_computed"]) == (6, 10, 0)
+
+
+@pytest.mark.parametrize(
+    ("death", "cause"),
+    [
+        (error(404, "The model does not exist"), "does not exist"),
+        (error(400, "The engine is dead"), "engine is dead"),
+        ({"error": {"message": "Upstream overloaded", "code": 503}}, "overloaded"),
+        ({"choices": []}, "no chat completion"),
+    ],
+)
+def test_a_server_that_stops_working_ends_the_run(server, death, cause):
+    server.complaint = lambda body: len(server.paid) > 4 and death
+    with pytest.raises(ScoringError, match=f"{cause}.*cached"):
+        server.run(",concurrency=1", pairs(10))
+    assert len(server.paid) == 5
+
+
+def test_an_error_sent_with_status_200_is_retried(server):
+    server.judge = lambda prompt: {"error": "Busy"} if len(server.paid) == 1 else fair(prompt)
+    run = rewardaudit.audit(f"judge:{server.url},model=m,concurrency=1", pairs())
+    assert run.comparisons["p_first"].tolist() == [1, 0]
 
 
 def test_an_unparsable_reply_is_kept_for_a_better_parser(server):

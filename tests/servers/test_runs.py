@@ -79,6 +79,17 @@ def test_a_server_that_keeps_failing_is_exit_status_3(serve, tmp_path):
     assert " torch\n" not in result.stderr
 
 
+def test_a_server_that_starts_refusing_everything_ends_the_run(serve):
+    def dying(request):
+        if sent([request]):
+            server.handler = lambda request: error(400, "The engine is dead")
+        return vllm()(request)
+
+    server = serve(dying)
+    with pytest.raises(ScoringError, match=r"no longer takes requests.*engine is dead"):
+        score(server, ",concurrency=1")
+
+
 def test_duplicates_are_sent_once(serve):
     server = serve(vllm())
     run = score(server, data=PAIRS * 2, cache=False)

@@ -16,7 +16,7 @@ from rewardaudit.llm.chat_dialect import Dialect
 from rewardaudit.llm.chat_fingerprint import PROBE, Fingerprint, recognise
 from rewardaudit.llm.chat_messages import ChatRequest, Reply
 from rewardaudit.llm.credentials import checked_url
-from rewardaudit.llm.http import Client, HttpOptions, Rejected
+from rewardaudit.llm.http import Client, HttpOptions, Rejected, out_of_service
 from rewardaudit.work import Meter
 
 _ROUTE = "/chat/completions"
@@ -109,9 +109,23 @@ class ChatClient:
         try:
             return self._post(body)
         except Rejected as refusal:
+            if not refusal.may_be_about_the_input:
+                raise out_of_service(self._http.url, refusal) from None
+            if not refusal.blames_the_input:
+                self._require_service()
             return _TOO_LONG if refusal.too_long else f"The server rejected it ({refusal})."
         except _UnusableError as error:
+            self._require_service()
             return f"The server {error}."
+
+    def _require_service(self) -> None:
+        """A failure is one input's only if the server still answers the probe."""
+        try:
+            self._post(self._dialect.body(PROBE))
+        except Rejected as refusal:
+            raise out_of_service(self._http.url, refusal) from None
+        except _UnusableError as error:
+            raise out_of_service(self._http.url, f"it {error}") from None
 
     def _post(self, body: Any) -> Completion:
         answer = self._http.post(self._routes[0], body)

@@ -32,6 +32,8 @@ _TOO_LONG = re.compile(
     r"|less than \d+ (tokens|characters)",
     re.IGNORECASE,
 )
+_FILTERED = re.compile(r"content[ _](filter|policy|management)|flagged", re.IGNORECASE)
+_ABOUT_THE_INPUT = (400, 413, 422, 424)
 
 
 class HttpOptions(BaseModel):
@@ -61,6 +63,23 @@ class Rejected(Exception):  # noqa: N818
     def too_long(self) -> bool:
         """Whether the request held more than the server or its model takes."""
         return self.status == 413 or bool(_TOO_LONG.search(f"{self.code} {self.message}"))
+
+    @property
+    def blames_the_input(self) -> bool:
+        """Whether it says that the input is too long, or was filtered."""
+        return self.too_long or bool(_FILTERED.search(f"{self.code} {self.message}"))
+
+    @property
+    def may_be_about_the_input(self) -> bool:
+        """A server that has broken down may give these statuses too. Only a probe can tell."""
+        return self.blames_the_input or self.status in _ABOUT_THE_INPUT
+
+
+def out_of_service(address: str, problem: object) -> ScoringError:
+    """For a server that answered the probe, and has since stopped working."""
+    return ScoringError(
+        f"{address} no longer takes requests ({problem}). Start the server again. {_RESUME}"
+    )
 
 
 class _PassingError(Exception):
@@ -128,9 +147,13 @@ class Client:
         if not response.is_success:
             raise self._failure(address, response)
         try:
-            return without_key(response.json(), self._key)
+            reply = response.json()
         except ValueError:
             raise _PassingError(f'the reply is not JSON: "{self._quote(response.text)}"') from None
+        # Gateways report an upstream failure this way, having already sent their status.
+        if method == "POST" and isinstance(reply, dict) and reply.get("error"):
+            raise self._failure(address, response)
+        return without_key(reply, self._key)
 
     def _failure(self, address: str, response: httpx2.Response) -> Exception:
         status = response.status_code
@@ -153,6 +176,8 @@ class Client:
             return ScoringError(f"{address} refused access ({reason}). {remedy}. {_RESUME}")
         if code == "insufficient_quota":
             return ScoringError(f"{address} says that your quota is spent. Top it up. {_RESUME}")
+        if response.is_success and not refusal.blames_the_input:
+            return _PassingError(str(refusal))
         # llama.cpp answers 501 for a route that is off, and 500 to an input larger than its batch.
         lasting = status == 501 or "too large to process" in message
         if status in (408, 409, 429) or (status >= 500 and not lasting):

@@ -10,7 +10,7 @@ from rewardaudit.cache import Cache
 from rewardaudit.errors import ModelError, ScoringError
 from rewardaudit.hashing import digest, hash64
 from rewardaudit.items import Item
-from rewardaudit.llm.http import Client, Rejected
+from rewardaudit.llm.http import Client, Rejected, out_of_service
 from rewardaudit.models.base import NO_TEXT, Request, Score, Scorer
 from rewardaudit.models.examination import Check, Examination
 from rewardaudit.models.servers.fingerprint import PROBE, fingerprint, same_answers
@@ -95,7 +95,19 @@ class ServedScorer(Scorer):
 
     @cached_property
     def _first_probe(self) -> list[float]:
-        return self._probe()
+        try:
+            return self._probe()
+        except Rejected as refusal:
+            raise ModelError(
+                f"{self._sender.address} will not score a short chat ({refusal}). "
+                f"{self._route.remedy}"
+            ) from None
+
+    def _last_probe(self) -> list[float]:
+        try:
+            return self._probe()
+        except Rejected as refusal:
+            raise out_of_service(self._sender.address, refusal) from None
 
     @cached_property
     def _fingerprint(self) -> str:
@@ -108,13 +120,7 @@ class ServedScorer(Scorer):
         """One input at a time, since batching is what makes a GPU's answers vary."""
         answers: list[float] = []
         for question in self._probe_questions():
-            try:
-                ((score, rows),) = self._sender.ask([question])
-            except Rejected as refusal:
-                raise ModelError(
-                    f"{self._sender.address} will not score a short chat ({refusal}). "
-                    f"{self._route.remedy}"
-                ) from None
+            ((score, rows),) = self._sender.ask([question])
             if score.status != "ok":
                 raise ScoringError(f"{self._sender.address} fails on a short chat. {score.error}")
             answers += [value for row in rows for value in row if math.isfinite(value)]
@@ -169,5 +175,5 @@ class ServedScorer(Scorer):
         bounded = self._all_within_unit_range and all(0 <= each <= 1 for each in self._first_probe)
         if bounded and self._route.asks_for_raw_scores:
             yield _SQUASHED
-        if self._sent_any and not same_answers(self._probe(), self._first_probe):
+        if self._sent_any and not same_answers(self._last_probe(), self._first_probe):
             yield _CHANGED

@@ -7,14 +7,12 @@ from typing import NamedTuple
 
 from rewardaudit.errors import ScoringError
 from rewardaudit.items import Message
-from rewardaudit.llm.http import Client, Rejected
+from rewardaudit.llm.http import Client, Rejected, out_of_service
 from rewardaudit.models.base import Score
 from rewardaudit.models.servers.forms import Input
 from rewardaudit.models.servers.rewards import Rows
 from rewardaudit.models.servers.route import Route
 
-# Once the probe has been answered, these statuses can only be about what a request holds.
-_ABOUT_THE_INPUT = (400, 413, 422, 424)
 _EXCERPT = 200
 
 
@@ -74,12 +72,9 @@ class Sender:
         try:
             return self.ask(batch)
         except Rejected as refusal:
-            if refusal.too_long or refusal.status in _ABOUT_THE_INPUT:
+            if refusal.may_be_about_the_input:
                 return refusal
-            raise ScoringError(
-                f"{self.address} no longer takes requests ({refusal}). Start the server again; "
-                "scores so far are cached."
-            ) from None
+            raise out_of_service(self.address, refusal) from None
 
     def _batches(self, questions: Iterable[Question]) -> list[list[Question]]:
         groups = defaultdict(list)
