@@ -16,7 +16,7 @@ _CLAUSE_END = (
     r"|[ \t]+(?:\(|[-\u2013\u2014] \D)|</)"
 )
 _OVERALL = frozenset({"overall", "final"})
-_FILLERS = frozenset({"my", "the", "is", "so", "result"})
+_FILLERS = frozenset({"my", "the", "is", "so", "thus", "hence", "therefore", "result"})
 _TITLE = re.compile(r"^(?:#+ .*|\*\*[^*\n]+\*\*:?\s*?)$", re.MULTILINE)
 
 
