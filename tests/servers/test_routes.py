@@ -64,6 +64,7 @@ def test_an_input_that_is_too_long_fails_alone(serve, spec, handler):
     [
         ("vllm:{}", vllm, math.nan),
         ("vllm:{},route=score", vllm, None),
+        pytest.param("vllm:{},route=score", vllm, 10**400, id="huge integer"),
         ("tei:{}", tei, math.inf),
         ("llamacpp:{}", llamacpp, -1e6),
     ],

@@ -71,7 +71,10 @@ def _number(value: Any) -> float:
         return math.nan
     if type(value) not in (int, float):
         raise ValueError("a score is not a number")
-    return float(value)
+    try:
+        return float(value)
+    except OverflowError:  # JSON's integers have no limit.
+        return math.inf if value > 0 else -math.inf
 
 
 def description(client: Client, *paths: str) -> dict[str, Any]:
