@@ -157,6 +157,20 @@ def test_a_process_reward_model_keeps_its_steps(serve):
         scores(spec.replace("<step>", "<wrong>"), server, data)
 
 
+def test_view_final_hides_thinking_that_is_among_the_steps(serve):
+    server = serve(vllm(lambda prompt, response: [[0.0, 0.0]] * response.count("<step>")))
+    data = [{"prompt": "Solve it.", "candidates": [{"steps": ["<think>secret</think>", "Four."]}]}]
+    spec = "vllm:{},route=pooling,reduce=1,step_tag=<step>"
+    for view, sent in (
+        ("full", "<think>secret</think><step>Four.<step>"),
+        ("final", "Four.<step>"),
+    ):
+        scores(f"{spec},view={view}", server, data)
+        chats = [each.body["messages"] for each in server.requests if each.body]
+        assert [chat[1]["content"] for chat in chats if chat[0]["content"] == "Solve it."] == [sent]
+        server.requests.clear()
+
+
 @pytest.mark.parametrize(
     "refusal",
     [

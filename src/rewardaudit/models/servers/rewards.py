@@ -7,7 +7,7 @@ from rewardaudit.errors import ModelError
 from rewardaudit.items import Candidate, Message, View
 from rewardaudit.models.base import Score
 from rewardaudit.models.servers.forms import InputError
-from rewardaudit.models.steps import Split, split_steps
+from rewardaudit.models.steps import Split, steps_of
 from rewardaudit.stats.aggregates import Aggregate
 
 Rows = list[list[float]]
@@ -86,10 +86,9 @@ class StepReward(Reward):
         self._aggregate: Aggregate = aggregate
 
     def response(self, candidate: Candidate, view: View) -> list[Message] | None:
-        text = candidate.as_text(view)
-        if text is None:
+        if candidate.as_text(view) is None:
             return None
-        steps = candidate.steps or split_steps(text, self._split)
+        steps = steps_of(candidate, view, self._split)
         if any(self._tag.strip() in step for step in steps):
             raise InputError("The response holds the step tag itself, so it would be misread.")
         return [{"role": "assistant", "content": "".join(step + self._tag for step in steps)}]
