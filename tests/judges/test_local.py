@@ -89,6 +89,20 @@ def test_a_model_with_no_chat_template_gets_plain_text_and_a_warning(judge):
     assert "template" in {each.key for each in run.findings}
 
 
+def test_doctor_checks_the_input_and_the_fast_path(judge):
+    def outcomes(template):
+        run = rewardaudit.doctor(
+            judge(tiny_language_model(), tokenizer=byte_tokenizer(template)), DATA
+        )
+        return {each["key"]: each["outcome"] for each in run.to_dict()["checks"]}
+
+    sound = outcomes(TEMPLATE)
+    assert sound.items() >= {"bos": "ok", "date": "ok", "fast_path": "ok"}.items()
+    assert "eos" not in sound
+    faulty = outcomes("{{ bos_token }}" + TEMPLATE + "{% if false %}{{ date_string }}{% endif %}")
+    assert (faulty["bos"], faulty["date"]) == ("warn", "note")
+
+
 def test_an_input_that_is_too_long_fails(judge):
     data = DATA + items(("Long?", "yes " * 20, "no"))
     run = rewardaudit.audit(judge(tiny_language_model()) + ",max_length=40", data)

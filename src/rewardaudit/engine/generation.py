@@ -30,27 +30,27 @@ class ReplyEncoder:
     """Encodes a chat up to some point in the assistant's reply. Nothing is ever cut."""
 
     def __init__(self, checkpoint: Checkpoint, options: InputOptions) -> None:
-        self._chats = ChatEncoder(checkpoint, options)
-        self.has_template = self._chats.has_template
+        self.chats = ChatEncoder(checkpoint, options)
+        self.has_template = self.chats.has_template
         self.limit = length_limit(checkpoint, options.max_length)
 
     def details(self) -> dict[str, Any]:
-        chats = self._chats.details()
+        chats = self.chats.details()
         return {"chat_template": chats["template"], "max_length": chats["max_length"]}
 
     def opening(self, messages: list[Message]) -> Tokens:
         """The chat, with the assistant's turn opened."""
         item, _ = _with_reply(messages, "")
-        return self._whole(self._chats.encode_opening(item)).ids
+        return self._whole(self.chats.encode_opening(item)).ids
 
     def answered(self, messages: list[Message], reply: str) -> Tokens:
         """The chat, with this reply and the tokens that close it."""
-        return self._whole(self._chats.encode(*_with_reply(messages, reply))).ids
+        return self._whole(self.chats.encode(*_with_reply(messages, reply))).ids
 
     def closing_tokens(self) -> set[int]:
         """The control tokens that the template puts after a reply. Often, none is the EOS token."""
         first, second = (self.answered([{"role": "user", "content": "?"}], each) for each in "AB")
-        return set(first[common_prefix(first, second) :].tolist()) & set(self._chats.control_ids)
+        return set(first[common_prefix(first, second) :].tolist()) & set(self.chats.control_ids)
 
     def _whole(self, encoded: Encoded) -> Encoded:
         if encoded.truncated:

@@ -8,7 +8,7 @@ from rewardaudit.items import Message
 from rewardaudit.llm.chat_dialect import FEW_ALTERNATIVES, MOST_ALTERNATIVES
 from rewardaudit.llm.chat_messages import Chat, ChatRequest, Reply, Token
 from rewardaudit.models.base import Status
-from rewardaudit.models.examination import Check, Reading
+from rewardaudit.models.examination import Check, Examination, Reading
 from rewardaudit.models.judges.answers import Answers, bare
 from rewardaudit.models.judges.options import JudgeOptions
 from rewardaudit.models.judges.parsing import find_verdict
@@ -42,8 +42,9 @@ class Backend(ABC):
     @abstractmethod
     def release(self) -> None: ...
 
-    def reading(self, prompt: str) -> Reading:
-        return Reading(text=prompt)
+    def examine(self, prompt: str) -> Examination:
+        """How this prompt reaches the model."""
+        return Examination(reading=Reading(text=prompt))
 
 
 def as_chat(prompt: str) -> list[Message]:

@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -18,12 +17,16 @@ from rewardaudit.engine.options import InputOptions, RunOptions
 from rewardaudit.engine.recognition import check_language_model
 from rewardaudit.engine.tree import Tokens, common_prefix
 from rewardaudit.errors import ModelError, UsageError
-from rewardaudit.models.examination import Check, Reading
+from rewardaudit.models.examination import Check, Examination
 from rewardaudit.models.judges.backend import Backend, Judgement, as_chat, judge_by_reply
 from rewardaudit.models.judges.options import JudgeOptions
+from rewardaudit.models.local.checks import fast_path_check, input_checks, reading_of
 from rewardaudit.work import Meter
 
 _LEAST_ANSWER_SHARE = 0.5
+_ANSWERS_CHECKED = 4
+# An opened turn has no EOS, and a missing template has a check of its own here.
+_INAPPLICABLE_CHECKS = ("eos", "template")
 
 _NO_CHAT_TEMPLATE = Check(
     key="template",
@@ -61,20 +64,32 @@ class _LocalBackend(Backend):
     def _context(self, prompt: str) -> Tokens:
         """All that the model is given."""
 
+    def _pass_checks(self, context: Tokens) -> list[Check]:
+        """Of how the model is run on this context."""
+        return []
+
     def checks(self) -> Iterator[Check]:
         if not self._encoder.has_template:
             yield _NO_CHAT_TEMPLATE
 
-    def reading(self, prompt: str) -> Reading:
-        with suppress(EncodingError):
-            ids = self._context(prompt).tolist()
-            return Reading(
-                text=self._tokenizer.decode(ids),
-                token_ids=ids,
-                tokens=[self._tokenizer.decode([each]) for each in ids],
-                reads=[] if self._options.reasoning else [len(ids) - 1],
-            )
-        return super().reading(prompt)
+    def examine(self, prompt: str) -> Examination:
+        try:
+            ids = self._context(prompt)
+        except EncodingError:
+            return super().examine(prompt)
+        reasons = self._options.reasoning
+        encoded = Encoded(ids) if reasons else Encoded(ids, reads=np.array([len(ids) - 1]))
+        reason = "the verdict is read from its " + ("reply" if reasons else "next token")
+        checks = [
+            # For a judge, template= is the prompt.
+            each.model_copy(update={"advice": each.advice.replace("template=", "chat_template=")})
+            for each in input_checks(self._encoder.chats, encoded, self._tokenizer)
+            if each.key not in _INAPPLICABLE_CHECKS
+        ]
+        return Examination(
+            reading=reading_of(encoded, self._tokenizer, "judge", reason),
+            checks=checks + self._pass_checks(ids),
+        )
 
 
 class ReasoningBackend(_LocalBackend):
@@ -119,11 +134,7 @@ class OnePassBackend(_LocalBackend):
                 contexts[index] = self._context(prompt)
             except EncodingError as error:
                 judgements[index] = Judgement(None, "failed", str(error))
-        sequences = [
-            Encoded(np.append(ids, np.int32(token)), reads=np.array([len(ids) - 1]))
-            for ids in contexts.values()
-            for token in self._spellings
-        ]
+        sequences = [each for ids in contexts.values() for each in self._with_each_answer(ids)]
         outputs = iter(self._engine.run(sequences, meter))
         # The engine counted each prompt once for every answer.
         repeats = len(self._spellings) - 1
@@ -157,6 +168,17 @@ class OnePassBackend(_LocalBackend):
     def _context(self, prompt: str) -> Tokens:
         # Cut from a whole chat, since some templates put an empty thinking block before an answer.
         return self._encoder.answered(as_chat(prompt), self._example)[: -self._tail]
+
+    def _with_each_answer(self, context: Tokens) -> list[Encoded]:
+        reads = np.array([len(context) - 1])
+        return [Encoded(np.append(context, np.int32(token)), reads) for token in self._spellings]
+
+    def _pass_checks(self, context: Tokens) -> list[Check]:
+        pairs = self._engine.both_ways(self._with_each_answer(context)[:_ANSWERS_CHECKED])
+        if not pairs:
+            return []
+        fast, plain = ([raw[0] for raw in raws] for raws in zip(*pairs, strict=True))
+        return [fast_path_check(fast, plain, self._engine.details()["dtype"])]
 
     def _find_answer_tokens(self, model: str) -> tuple[int, dict[int, str]]:
         """How far from a chat's end its answer is, and the answer that each token spells."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models.base import Judge, Match, Model, Request, Score, Scorer, Verdict
-from rewardaudit.models.examination import Check, Examination, Reading
+from rewardaudit.models.examination import Check, Examination
 from rewardaudit.models.judges.backend import Backend, Judgement, Source
 from rewardaudit.models.judges.options import JudgeOptions
 from rewardaudit.models.judges.prompt import Prompt, PromptError
@@ -36,8 +36,9 @@ class _LanguageModelJudge(Model):
         return super().details() | own | self._prompt.details() | self._backend.details()
 
     def examine(self, items: Sequence[Item]) -> Examination:
-        checks = [*self._source_check(), *self._backend.checks()]
-        return Examination(reading=self._reading(items), checks=checks)
+        examination = self._examine_a_prompt(items)
+        examination.checks += [*self._source_check(), *self._backend.checks()]
+        return examination
 
     def release(self) -> None:
         self._backend.release()
@@ -60,13 +61,13 @@ class _LanguageModelJudge(Model):
         except PromptError as error:
             return Judgement(None, error.status, str(error))
 
-    def _reading(self, items: Sequence[Item]) -> Reading | None:
+    def _examine_a_prompt(self, items: Sequence[Item]) -> Examination:
         shown = len(self._prompt.response_names)
         for item in items:
             with suppress(PromptError):
                 if len(item.candidates) >= shown:
-                    return self._backend.reading(self._prompt.render(item, item.candidates[:shown]))
-        return None
+                    return self._backend.examine(self._prompt.render(item, item.candidates[:shown]))
+        return Examination()
 
     def _source_check(self) -> Iterator[Check]:
         """About the judgements since the last check, which are one data set's."""
