@@ -78,7 +78,7 @@ def test_reading_before_the_end_token_is_pointed_out(tmp_path):
         tmp_path, tiny_model(pad_token_id=EOS), byte_tokenizer(TEMPLATE.replace("\n", ""))
     )
     assert trouble(folder) == {"eos": "note"}
-    assert trouble(f"{folder},read=last") == {}
+    assert trouble(f"{folder},read=last") == trouble(f"{folder},read=before_eos") == {}
 
 
 def test_a_fast_path_that_leaks_between_responses_is_caught(tmp_path, monkeypatch):

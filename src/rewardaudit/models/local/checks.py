@@ -50,7 +50,8 @@ def input_checks(encoder: ChatEncoder, encoded: Encoded, tokenizer: Tokenizer) -
     yield _template(encoder)
     if encoder.dropped_tool_calls:
         yield _DROPPED_TOOL_CALLS
-    yield _eos(ids, encoded.reads.tolist(), encoder.control_ids)
+    skips_padding = encoder.details().get("read") == "last_non_pad"
+    yield _eos(ids, encoded.reads.tolist() if skips_padding else [], encoder.control_ids)
 
 
 def fast_path_check(fast: Sequence[float], plain: Sequence[float], dtype: str) -> Check:
