@@ -84,6 +84,8 @@ def test_a_stated_tie_is_a_tie():
         ("Accuracy score: 9\nOverall score: 7.5", 7.5),
         ('{"score": 2}', 2),
         ("Clarity score: 2\nTherefore, the overall score is 4.", 4),
+        ("**Overall:** 4\nConfidence score: 2", 4),
+        ("Rating: 4\nOverall: a sound answer.", 4),
         ("Overall rating: 4\nConfidence score: 2", 4),
         ('{"overall_score": 4, "clarity_score": 2}', 4),
         ("## Overall\nScore: 4\n## Clarity\nScore: 2", 4),

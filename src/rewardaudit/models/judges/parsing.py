@@ -104,7 +104,7 @@ def _headings(text: str, answers: Answers) -> list[re.Match[str]]:
     word = f"(?:{answers.headings})"
     heading = (
         rf"\"(?:\w+_)?{word}\"\s*:|\b{word}[*_ ]*(?::|is\b:?)|^[#* ]*(?:final )?{word}[* ]*$"
-        rf"|<{word}>|\[RESULT\]:?|\[\["
+        rf"|<{word}>|\[RESULT\]:?|\[\[|^[#* ]*overall\**:[* ]+"
     )
     return [
         each
