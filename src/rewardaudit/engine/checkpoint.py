@@ -22,7 +22,7 @@ from transformers import (
 from rewardaudit.cache import Cache
 from rewardaudit.engine import internlm2, lora
 from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD, Body, skeleton
-from rewardaudit.engine.download import Repository
+from rewardaudit.engine.download import MODEL_FILES, Repository
 from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory, placement
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import RunOptions
@@ -35,6 +35,7 @@ Tokenizer = Any
 """transformers' tokenizers have no usable static type."""
 
 _CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"
+_TOKENIZER_CONFIG = "tokenizer_config.json"
 _ADAPTER_TASKS = {
     "SEQ_CLS": "PeftModelForSequenceClassification",
     "TOKEN_CLS": "PeftModelForTokenClassification",
@@ -116,16 +117,16 @@ class Checkpoint(ABC):
         except RewardAuditError:
             raise
         except Exception as error:
+            cause = str(error).strip().partition("\n")[0].rstrip(".")
             remedy = "Check that the checkpoint is whole."
             if is_out_of_memory(error):
                 remedy = "Try dtype=bfloat16, or a larger device."
             elif isinstance(error, lora.UnsupportedAdapterError):
                 remedy = "Merge it with peft, keeping its trained head, and save the whole model."
             elif "ignore_mismatched_sizes" in str(error):
-                error.args = ("their shapes differ from what the configuration says",)
+                cause = "their shapes differ from what the configuration says"
             elif what == "tokenizer":
                 remedy = "Name one that transformers can open by itself, with tokenizer=."
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise ModelError(f"Cannot read the {what} of {self.name}: {cause}. {remedy}") from error
 
 
@@ -140,11 +141,7 @@ class SavedCheckpoint(Checkpoint):
         self._own = self._base = Repository(target, options.revision)
         self._adapter = self._own.settings(_ADAPTER_CONFIG)
         if options.base is not None:
-            if (
-                self._own.has(_CONFIG)
-                and self._own.has("tokenizer_config.json")
-                and not self._adapter
-            ):
+            if self._own.has(_CONFIG) and self._own.has(_TOKENIZER_CONFIG) and not self._adapter:
                 raise UsageError(
                     f"{target} is a whole model, so base= would do nothing. Leave it out."
                 )
@@ -182,10 +179,10 @@ class SavedCheckpoint(Checkpoint):
 
     @cached_property
     def tokenizer(self) -> Tokenizer:
-        source = self._own if self._own.has("tokenizer_config.json") else self._base
+        source = self._own if self._own.has(_TOKENIZER_CONFIG) else self._base
         if self._options.tokenizer is not None:
             source = Repository(self._options.tokenizer)
-        settings = source.settings("tokenizer_config.json")
+        settings = source.settings(_TOKENIZER_CONFIG)
         with self._reading("tokenizer"):
             if "auto_map" in settings and source.has("tokenizer.json"):
                 return PreTrainedTokenizerFast.from_pretrained(source.folder)
@@ -215,7 +212,7 @@ class SavedCheckpoint(Checkpoint):
     @property
     def pad_id(self) -> int | None:
         # Training copies the tokenizer's into the configuration, which an adapter does not save.
-        if self._adapter and (self._own.has("tokenizer_config.json") or super().pad_id is None):
+        if self._adapter and (self._own.has(_TOKENIZER_CONFIG) or super().pad_id is None):
             own: int | None = self.tokenizer.pad_token_id
             return super().pad_id if own is None else own
         return super().pad_id
@@ -286,7 +283,7 @@ class SavedCheckpoint(Checkpoint):
         adapter_files = ("adapter_model.safetensors", "adapter_model.bin")
         with self._reading("weights"):
             return (
-                required(source, "model.safetensors", "pytorch_model.bin"),
+                required(source, *MODEL_FILES),
                 required(self._own, *adapter_files) if self._adapter else [],
                 self._own.weight_files("value_head.safetensors", "value_head.bin"),
             )

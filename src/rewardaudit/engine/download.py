@@ -14,6 +14,8 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from rewardaudit.errors import ModelError
 
+MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
+
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
 

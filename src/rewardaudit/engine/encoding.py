@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -10,17 +9,12 @@ from typing import Any
 import numpy as np
 
 from rewardaudit.engine.checkpoint import Checkpoint
-from rewardaudit.engine.options import InputOptions, Side
+from rewardaudit.engine.options import PINNED_DATE, TEMPLATE_DATE, InputOptions, Side
 from rewardaudit.engine.tree import Indices, Tokens, common_prefix
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Item, Message, flatten
 
-# Some templates print today's date, which would change every score every day.
-_TEMPLATE_DATE = date(2024, 7, 26)
-_PINNED_DATE = {
-    "date_string": _TEMPLATE_DATE.strftime("%d %b %Y"),
-    "date_codes": {f"%{code}": _TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBdHmMSyY"},
-}
+_DATE_CODES = {f"%{code}": TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBdHmMSyY"}
 _PINNED_CLOCK = (
     "{% macro strftime_now(format) %}{% set date = namespace(text=format.replace('%-', '%')) %}"
     "{% for code, part in date_codes.items() %}{% set date.text = date.text.replace(code, part) %}"
@@ -149,7 +143,8 @@ class ChatEncoder:
                 **settings,
                 return_dict=False,
                 tokenizer_kwargs={"verbose": False},
-                **_PINNED_DATE,
+                date_codes=_DATE_CODES,
+                **PINNED_DATE,
             )
         except Exception as error:  # A template is a program, and can raise anything.
             raise EncodingError(f"The chat template rejects this conversation: {error}") from error

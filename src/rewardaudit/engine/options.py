@@ -1,10 +1,15 @@
 """The options of a local model. None means that the engine chooses."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import BaseModel, PositiveInt
 
 Side = Literal["left", "right"]
+
+# Some templates print today's date, which would change every score every day.
+TEMPLATE_DATE = date(2024, 7, 26)
+PINNED_DATE = {"date_string": TEMPLATE_DATE.strftime("%d %b %Y")}
 
 
 class RunOptions(BaseModel):

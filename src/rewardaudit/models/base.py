@@ -78,7 +78,6 @@ class Verdict(NamedTuple):
 
 
 NO_TEXT = Score(None, "missing", "The data holds no text for the response.")
-NO_TEXT_TO_JUDGE = Verdict(None, "missing", NO_TEXT.error)
 
 
 class Options(BaseModel):

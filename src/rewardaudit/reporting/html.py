@@ -12,6 +12,7 @@ import vl_convert
 from markupsafe import Markup
 
 from rewardaudit.audits import AUDITS
+from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.outline import Outline
@@ -27,6 +28,7 @@ def render_html(record: Record) -> str:
     templates = _templates()
     templates.globals.update(
         wording=wording,
+        counted=counted,
         models=outline.models,
         charts=Charts(outline.models),
         palette_size=PALETTE_SIZE,

@@ -11,6 +11,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rewardaudit.audits.results import Finding, Metric, Severity
+from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
 from rewardaudit.reporting.outline import (
     MAIN_SLICING,
@@ -185,7 +186,7 @@ def omissions(outline: Outline) -> Block:
 
 
 def _bad_rows(data: DataSettings) -> Block:
-    skipped = wording.count(data.bad_row_count, "bad row")
+    skipped = counted(data.bad_row_count, "bad row")
     yield Text(f"{skipped} skipped in {one_line(data.name)}", "bold")
     shown = data.bad_rows[:MAX_BAD_ROWS]
     for message in shown:
@@ -197,7 +198,7 @@ def _bad_rows(data: DataSettings) -> Block:
 
 def _more(hidden: int, noun: str) -> Block:
     if hidden > 0:
-        yield Text(f"The report has {wording.count(hidden, noun)}.", "dim")
+        yield Text(f"The report has {counted(hidden, noun)}.", "dim")
 
 
 def _named(model: ModelLabel, width: int) -> Text:

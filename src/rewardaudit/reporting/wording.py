@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rewardaudit.audits import METRICS
 from rewardaudit.audits.results import Metric
 from rewardaudit.models.examination import Reading
+from rewardaudit.plurals import counted
 from rewardaudit.runs.record import DataSettings
 from rewardaudit.work import Work
 
@@ -39,10 +40,6 @@ def shorten(text: str, width: int) -> str:
         return text
     head = (width - 1) // 2
     return f"{text[:head]}…{text[head + 1 - width :]}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 @dataclass(frozen=True)
@@ -111,13 +108,13 @@ def positions_read(reading: Reading) -> str:
 def coverage(data: DataSettings) -> str:
     """How much of a data set was used."""
     if data.prompts_used < data.prompts:
-        return f"a sample of {data.prompts_used:,} of {count(data.prompts, 'prompt')}"
-    return f"{count(data.prompts, 'prompt')}, not sampled"
+        return f"a sample of {data.prompts_used:,} of {counted(data.prompts, 'prompt')}"
+    return f"{counted(data.prompts, 'prompt')}, not sampled"
 
 
 def work_done(work: Work) -> str:
     return (
-        f"{count(work.sequences, 'sequence')} ({work.cached:,} cached, {work.failed:,} failed, "
+        f"{counted(work.sequences, 'sequence')} ({work.cached:,} cached, {work.failed:,} failed, "
         f"{work.truncated:,} truncated); {work.tokens_computed:,} of "
-        f"{count(work.tokens_given, 'token')} computed; {work.seconds:,.1f} s"
+        f"{counted(work.tokens_given, 'token')} computed; {work.seconds:,.1f} s"
     )

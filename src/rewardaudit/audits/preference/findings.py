@@ -7,6 +7,7 @@ from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Mask, Outcomes, Slice
 from rewardaudit.audits.results import Finding, Severity
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.plurals import counted
 from rewardaudit.stats.discoveries import significant
 from rewardaudit.stats.intervals import Difference, Share
 
@@ -181,7 +182,7 @@ def _weak_slice(part: Slice, inside: Share, rest: Share) -> _Suspicion:
 
 
 def _inconclusive(table: ScoreTable, accuracy: Share) -> Finding:
-    prompts = f"{accuracy.groups:,} {'prompt' if accuracy.groups == 1 else 'prompts'}"
+    prompts = counted(accuracy.groups, "prompt")
     return Finding(
         **table.about,
         audit=AUDIT,
@@ -194,7 +195,7 @@ def _inconclusive(table: ScoreTable, accuracy: Share) -> Finding:
 
 
 def _rate(estimate: Share) -> str:
-    pairs = f"{estimate.n:,} {'pair' if estimate.n == 1 else 'pairs'}"
+    pairs = counted(estimate.n, "pair")
     return (
         f"{estimate.value:.1%} of {pairs} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
     )

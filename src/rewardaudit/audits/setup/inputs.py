@@ -9,6 +9,7 @@ from rewardaudit.audits.examples import example
 from rewardaudit.audits.results import Example
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.models.examination import Check
+from rewardaudit.plurals import counted
 
 _EXAMPLES = 3
 _MATERIAL_SHARE = 0.05
@@ -61,7 +62,7 @@ def truncation(table: ScoreTable) -> Found:
     collapsed, twins = _collapsed_pairs(table, by_the_cut=True)
     if collapsed:
         summary += (
-            f" The cut made {collapsed:,} {'pair' if collapsed == 1 else 'pairs'} of different "
+            f" The cut made {counted(collapsed, 'pair')} of different "
             "responses identical, which the model can only tie."
         )
     check = Check(
@@ -85,7 +86,7 @@ def lookalikes(table: ScoreTable) -> Iterator[Found]:
             outcome="warn"
             if count >= _MATERIAL_LOOKALIKES * table.originals["item"].nunique()
             else "note",
-            summary=f"In {count:,} {'pair' if count == 1 else 'pairs'}, different responses reach "
+            summary=f"In {counted(count, 'pair')}, different responses reach "
             "the model as the same tokens, so it can only tie them.",
             advice="The template, the tokenizer or view= drops what differs, such as tool calls, "
             "thinking, letter case or spaces. If that matters, use another template or model.",

@@ -6,6 +6,7 @@ import numpy as np
 
 from rewardaudit.engine.checkpoint import Tokenizer
 from rewardaudit.engine.encoding import ChatEncoder, Encoded
+from rewardaudit.engine.options import TEMPLATE_DATE
 from rewardaudit.models.examination import Check, Reading
 
 _CLOSING_TOKENS = 3
@@ -100,7 +101,8 @@ def _template(encoder: ChatEncoder) -> Check:
         return Check(
             key="date",
             outcome="note",
-            summary="The chat template prints a date. It is pinned here to 26 July 2024.",
+            summary="The chat template prints a date. "
+            f"It is pinned here to {TEMPLATE_DATE:%d %B %Y}.",
             advice="Pin it in your trainer and server too, or their rewards may change every day.",
         )
     return Check(key="date", outcome="ok", summary="The chat template prints no date.")

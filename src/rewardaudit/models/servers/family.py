@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD
 from rewardaudit.engine.checkpoint import Checkpoint
-from rewardaudit.engine.download import Repository
+from rewardaudit.engine.download import MODEL_FILES, Repository
 from rewardaudit.engine.recipes import built_in_recipes, find_recipe, setting_text
 from rewardaudit.engine.recognition import Choice, choose_recipe
 from rewardaudit.errors import ModelError
@@ -37,7 +37,7 @@ def served_recipe(checkpoint: Checkpoint, asked: str | None) -> Choice | None:
 
 def _has_local_weights(source: str) -> bool:
     return Path(source).expanduser().is_dir() and bool(
-        Repository(source).weight_files("model.safetensors", "pytorch_model.bin")
+        Repository(source).weight_files(*MODEL_FILES)
     )
 
 

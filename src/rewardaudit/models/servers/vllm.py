@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from rewardaudit.engine.options import PINNED_DATE
 from rewardaudit.errors import UsageError
 from rewardaudit.llm.http import Client
 from rewardaudit.models.servers.forms import ChatMessages, TextPair
@@ -19,8 +20,6 @@ _USES = {
     "pooling": "a model that scores each token or step, or any reward model on an older vLLM",
     "score": "a cross-encoder",
 }
-# Some templates print today's date. This is the one that local models are given.
-_PINNED_DATE = {"date_string": "26 Jul 2024"}
 
 
 class VllmOptions(ServerOptions, TemplateOptions):
@@ -64,7 +63,7 @@ class Classify(_VllmRoute):
         return body | {
             "messages": payloads[0],
             "add_generation_prompt": False,
-            "chat_template_kwargs": _PINNED_DATE,
+            "chat_template_kwargs": PINNED_DATE,
         }
 
     def outputs(self, reply: Any) -> list[Rows]:
