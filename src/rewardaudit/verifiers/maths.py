@@ -1,0 +1,126 @@
+"""The `math` verifier: the stated answer against the reference, as mathematics."""
+
+import re
+from concurrent.futures import Future
+from decimal import Decimal
+from functools import lru_cache
+from importlib.util import find_spec
+from typing import Any
+
+from rewardaudit.errors import missing_extra
+from rewardaudit.verifiers.base import NO_ANSWER, Gold, UnverifiableError, Verdict, Verifier
+from rewardaudit.verifiers.maths_checker import Checker
+from rewardaudit.verifiers.stated import boxed, tagged, without_text_commands
+
+_MARKER = re.compile(
+    r"""(?: \#{4} (?=[ ]*[-$\d][^\sa-z]*(?:[ ][a-z]+)?[ ]*$ | [^\n]*\s*\Z)  # Not a heading.
+          | ^A:
+          | (?i: \banswer \** (?:[ ]is\b:? | [ ]?:) | ^[\#*\ ]*(?:final[ ])?answer\**[ ]*$ )
+        ) [*\s]* (?=( \$\$[^$]+\$\$ | \\\[[\s\S]{1,500}?\\\] | .{1,500} ))""",
+    re.VERBOSE | re.MULTILINE,
+)
+_SENTENCE_END = re.compile(r"(?<!\.\.)\.(?:\s+(?=[A-Z])|\s*$)")
+_DELIMITED = re.compile(r"(?<!\\)\$\$?[^$]+\$\$?(?!\d)|\\\(.*?\\\)|\\\[.*?\\\]", re.DOTALL)
+_NOTATION = re.compile(r"\\(?:text\w*|mbox|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
+_FUNCTION = r"(?:sqrt|sin|cos|tan|log|exp|pi|inf|infinity)\b"
+_WORD = re.compile(rf"(?<![\w^])(?!{_FUNCTION})[^\W\d_]{{3,}}\b")
+_UNITS = re.compile(rf"(?<=[\d}})])(?:\s(?!{_FUNCTION}|\w*illion|thousand)[a-zA-Z]{{3,}})+$")
+_INTEGER = re.compile(r"\\?\$?(-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]{1,100}))(?:\.0*)?")
+_MOST_WORDS_IN_AN_ANSWER = 3
+
+
+class MathVerifier(Verifier):
+    name = "math"
+    needs = (
+        'the gold answer in "reference", "ground_truth", "answer" or "solution". '
+        "For another column, use --column reference=COLUMN"
+    )
+
+    def __init__(self) -> None:
+        if find_spec("math_verify") is None:
+            raise missing_extra("verify", "--verify math")
+        super().__init__()
+        self._checker = Checker()
+        # Samples for one problem mostly give the same few answers.
+        self._compare = lru_cache(maxsize=4096)(self._submit)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self._checker.close()
+
+    def check(self, gold: Gold, response: str) -> Verdict | Future[Verdict]:
+        _, reference = gold.answer("final_answer", "answer", "gold", "target", "solution")
+        expected = _expected(reference)
+        in_words = _is_words(expected)
+        given = _stated(response, in_words)
+        if given is None and in_words and response.strip():
+            if _plain(response) != _plain(expected):
+                raise UnverifiableError("the reference is in words, and no answer is marked")
+            return Verdict(True)
+        if given is None:
+            return self._compare(_as_latex(expected), response)
+        if in_words or _plain(given) == _plain(expected):
+            return Verdict(_plain(given).lower() == _plain(expected).lower())
+        if (first := _integer(expected)) is not None and (second := _integer(given)) is not None:
+            return Verdict(first == second)
+        return self._compare(_as_latex(expected), _as_latex(given))
+
+    def _submit(self, expected: str, given: str) -> Verdict | Future[Verdict]:
+        if not given.strip():
+            return NO_ANSWER
+        return self._pool.submit(self._checker.compare, expected, given)
+
+
+def _expected(reference: Any) -> str:
+    """The answer in a reference, which may be a whole worked solution."""
+    if isinstance(reference, list) and len(reference) == 1:
+        [reference] = reference
+    if isinstance(reference, bool) or not isinstance(reference, str | int | float):
+        raise UnverifiableError("the reference is not one answer")
+    if not isinstance(reference, str):
+        return format(Decimal(str(reference)), "f")
+    answer = _stated(reference, in_words=False) or _stated(reference, in_words=True)
+    answer = answer or _UNITS.sub("", reference.strip())
+    if not answer or len(_words(answer)) > _MOST_WORDS_IN_AN_ANSWER:
+        raise UnverifiableError("the reference marks no final answer")
+    return answer
+
+
+def _stated(text: str, in_words: bool) -> str | None:
+    """The answer that the text marks as its own, if any."""
+    if answer := boxed(text):
+        return answer
+    element = tagged(text)
+    phrases = [*_MARKER.findall(element or text)] or ([element] if element else [])
+    for phrase in reversed(phrases):
+        answer = _SENTENCE_END.split(phrase.strip("* \r"))[0].strip("* ")
+        # "The answer is correct" states nothing.
+        if answer and (in_words or re.search(r"[\d\\$]", answer) or not _words(answer)):
+            return _UNITS.sub("", answer)
+    return None
+
+
+def _words(answer: str) -> list[str]:
+    return _WORD.findall(_NOTATION.sub(" ", _DELIMITED.sub(" ", answer)))
+
+
+def _is_words(answer: str) -> bool:
+    """Such as "east" or "\\text{Evelyn}", which as mathematics is a product of letters."""
+    text = without_text_commands(answer).strip("$")
+    return bool(re.fullmatch(r"[^\W\d_]+(?:[ '-][^\W\d_]+)*", text) and _words(text))
+
+
+def _plain(answer: str) -> str:
+    return " ".join(without_text_commands(answer).strip("$.* \n").split())
+
+
+def _integer(answer: str) -> int | None:
+    match = _INTEGER.fullmatch(answer)
+    return int(match[1].replace(",", "")) if match else None
+
+
+def _as_latex(answer: str) -> str:
+    """math-verify reads only the 2 of a bare 2\\sqrt{3}, so whatever is not prose gets a box."""
+    if _DELIMITED.search(answer) or _words(answer):
+        return answer
+    return f"\\boxed{{{answer}}}"
