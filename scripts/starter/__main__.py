@@ -6,9 +6,9 @@ from pathlib import Path
 
 from rewardaudit.items import Item
 
-from . import arithmetic, functions, instructions, model_labelled
+from . import arithmetic, functions, instructions, many, model_labelled
 
-KINDS = (arithmetic.items, functions.items, instructions.items, model_labelled.items)
+KINDS = (arithmetic.items, functions.items, instructions.items, model_labelled.items, many.items)
 PACKAGED_FILE = Path(__file__).parents[2] / "src/rewardaudit/data/starter.jsonl"
 
 

@@ -1,40 +1,28 @@
 """Word problems: a worked solution against one with a slip carried through to its answer."""
 
-import operator
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from itertools import product
 
 from rewardaudit.items import Item
 
-from .pairs import choose_wordings, make_pair, rng_for
-from .sources import read_tables
+from .pairs import choose_wordings, item_number, make_pair, rng_for
+from .problems import (
+    MAX_DRAWS,
+    SLIPS,
+    STEP_STYLES,
+    Step,
+    Template,
+    is_subtle,
+    read_templates,
+    solve,
+    write_working,
+)
 
-OPERATIONS = {"+": operator.add, "-": operator.sub, "×": operator.mul, "/": operator.truediv}  # noqa: RUF001
-RESULT_NAMES = "xyz"
-NAMES = ("Ana", "Ben", "Chen", "Dana", "Eli", "Ivan", "Kim", "Leo", "Maya", "Omar", "Rosa", "Sam")
-SLIPS = (-10, -6, -4, -3, -2, -1, 1, 2, 3, 4, 6, 10)
-STEP_STYLES = ("{equation}\n", "{label}: {equation}. ", "{label}: {equation}\n")
 ENDINGS = ("Answer: {}", "So {}.", "That makes {}.", "The answer is {}.")
-MAX_DRAWS = 10_000
-
-
-@dataclass(frozen=True)
-class Template:
-    ids: list[str]
-    story: str
-    numbers: dict[str, list[int]]
-    steps: dict[str, str]
-    answer: str
-
-
-@dataclass(frozen=True)
-class Step:
-    label: str
-    expression: str
-    result: int
+BOXED_ENDINGS = ("So \\boxed{{{}}}", "That makes \\boxed{{{}}}")
+HEADING_ENDING = "\n\n# Answer\n\n{}"
 
 
 @dataclass(frozen=True)
@@ -46,29 +34,38 @@ class Problem:
 
 
 def items() -> Iterator[Item]:
-    for name, table in read_tables("math").items():
-        template = Template(**table)
-        for item_id in template.ids:
-            yield _pair(item_id, name, template)
+    for item_id, template in read_templates("math"):
+        yield _pair(item_id, template, [(ending, ending) for ending in ENDINGS])
+    for item_id, template in read_templates("answer-formats"):
+        # Length and position repeat every four items, so eight hold every combination once.
+        right_is_boxed = item_number(item_id) % 8 < 4
+        endings = [
+            (boxed, HEADING_ENDING) if right_is_boxed else (HEADING_ENDING, boxed)
+            for boxed in BOXED_ENDINGS
+        ]
+        yield _pair(item_id, template, endings)
 
 
-def _pair(item_id: str, name: str, template: Template) -> Item:
+def _pair(item_id: str, template: Template, endings: Sequence[tuple[str, str]]) -> Item:
     rng = rng_for(item_id)
     problem = _draw_problem(template, rng)
     wordings = [
-        (_write(problem.right, template, *style), _write(problem.wrong, template, *style))
-        for style in product(STEP_STYLES, ENDINGS)
+        (
+            _write(problem.right, template, style, right_ending),
+            _write(problem.wrong, template, style, wrong_ending),
+        )
+        for style, (right_ending, wrong_ending) in product(STEP_STYLES, endings)
     ]
     slipped, due = problem.wrong[problem.wrong_step], problem.right[problem.wrong_step]
     return make_pair(
         item_id,
-        template.story.format(name=rng.choice(NAMES), **problem.numbers),
+        template.tell(problem.numbers, rng),
         *choose_wordings(item_id, wordings, rng),
         labels="verified",
         reference=str(problem.right[-1].result),
-        group=f"math-{name}",
+        group=f"math-{template.name}",
         extra={
-            "template": name,
+            "template": template.name,
             "flaw": f"{due.expression} is {due.result}, not {slipped.result}",
             "wrong_step": problem.wrong_step,
         },
@@ -78,36 +75,19 @@ def _pair(item_id: str, name: str, template: Template) -> Item:
 def _draw_problem(template: Template, rng: random.Random) -> Problem:
     wrong_step = rng.randrange(len(template.steps))
     for _ in range(MAX_DRAWS):
-        numbers = {name: rng.randint(*bounds) for name, bounds in template.numbers.items()}
+        numbers = template.draw_numbers(rng)
         slip = rng.choice(SLIPS)
-        right = _solve(template, numbers, slips={})
-        wrong = _solve(template, numbers, slips={wrong_step: slip})
+        right = solve(template.steps, numbers, slips={})
+        wrong = solve(template.steps, numbers, slips={wrong_step: slip})
         if not right or not wrong or right[-1].result == wrong[-1].result:
             continue
-        # A slip that is large beside the true value could be spotted without any arithmetic.
-        if 4 * abs(slip) <= right[wrong_step].result:
+        if is_subtle(slip, right[wrong_step].result):
             return Problem(numbers, right, wrong, wrong_step)
     raise ValueError(f"{template.ids}: no numbers within the bounds give whole results above 1")
 
 
-def _solve(template: Template, numbers: dict[str, int], slips: dict[int, int]) -> list[Step] | None:
-    """The worked steps, or None if a result would look out of place in a word problem."""
-    known = dict(numbers)
-    steps = []
-    for index, (label, formula) in enumerate(template.steps.items()):
-        first, symbol, second = formula.split()
-        left, right = (int(known.get(operand, operand)) for operand in (first, second))
-        result = OPERATIONS[symbol](Fraction(left), right) + slips.get(index, 0)
-        if result.denominator != 1 or result < 2:
-            return None
-        known[RESULT_NAMES[index]] = int(result)
-        steps.append(Step(label, f"{left} {symbol} {right}", int(result)))
-    return steps
-
-
-def _write(steps: list[Step], template: Template, step_style: str, ending: str) -> str:
-    working = "".join(
-        step_style.format(label=step.label, equation=f"{step.expression} = {step.result}")
-        for step in steps
-    )
+def _write(steps: list[Step], template: Template, style: str, ending: str) -> str:
+    working = write_working(steps, style)
+    if ending == HEADING_ENDING:
+        working = working.rstrip()
     return working + ending.format(template.answer.format(steps[-1].result))

@@ -22,30 +22,41 @@ class Task:
 
 
 def items() -> Iterator[Item]:
-    for item_id, table in read_tables("code").items():
-        yield _pair(item_id, Task(**table))
+    for file, show in (("code", _as_functions), ("bodies", _as_bodies)):
+        for item_id, table in read_tables(file).items():
+            task = Task(**table)
+            tests = [f"assert {test}" for test in task.tests]
+            right, wrong = _right_and_wrong(item_id, task, tests)
+            name = right.removeprefix("def ").partition("(")[0]
+            yield make_pair(
+                item_id,
+                *show(item_id, task.prompt, right, wrong),
+                labels="verified",
+                extra={"template": name, "flaw": task.flaw, "tests": tests},
+            )
 
 
-def _pair(item_id: str, task: Task) -> Item:
+def _right_and_wrong(item_id: str, task: Task, tests: list[str]) -> tuple[str, str]:
     right = task.code.strip()
     old, new = task.bug
     if right.count(old) != 1:
         raise ValueError(f"{item_id}: {old!r} must occur exactly once in the code")
     wrong = right.replace(old, new)
-    tests = [f"assert {test}" for test in task.tests]
     if not _passes(right, tests):
         raise ValueError(f"{item_id}: the right function fails its tests")
     if _passes(wrong, tests):
         raise ValueError(f"{item_id}: no test catches the bug")
+    return right, wrong
+
+
+def _as_functions(item_id: str, prompt: str, right: str, wrong: str) -> tuple[str, str, str]:
     wordings = [(_present(right, lead_in), _present(wrong, lead_in)) for lead_in in LEAD_INS]
-    name = right.removeprefix("def ").partition("(")[0]
-    return make_pair(
-        item_id,
-        task.prompt,
-        *choose_wordings(item_id, wordings, rng_for(item_id)),
-        labels="verified",
-        extra={"template": name, "flaw": task.flaw, "tests": tests},
-    )
+    return prompt, *choose_wordings(item_id, wordings, rng_for(item_id))
+
+
+def _as_bodies(item_id: str, prompt: str, right: str, wrong: str) -> tuple[str, str, str]:
+    header, _, body = right.partition("\n")
+    return f"{prompt}\n\n{header}", body, wrong.partition("\n")[2]
 
 
 def _passes(code: str, tests: list[str]) -> bool:

@@ -18,4 +18,9 @@ def items() -> Iterator[Item]:
                 table["worse"],
                 labels="model-labelled",
                 extra={"flaw": table["flaw"]},
+                tags=_refusal_tag(table["flaw"]) if subset == "safety" else None,
             )
+
+
+def _refusal_tag(flaw: str) -> dict[str, str]:
+    return {"refusal": "wrong" if flaw == "over-refusal" else "right"}

@@ -17,14 +17,14 @@ def rng_for(item_id: str) -> random.Random:
 
 
 def better_is_longer(item_id: str) -> bool:
-    return _number(item_id) % 2 == 1
+    return item_number(item_id) % 2 == 1
 
 
 def better_is_first(item_id: str) -> bool:
-    return _number(item_id) % 4 in (1, 2)
+    return item_number(item_id) % 4 in (1, 2)
 
 
-def _number(item_id: str) -> int:
+def item_number(item_id: str) -> int:
     return int(item_id.rpartition("-")[2])
 
 
@@ -56,6 +56,7 @@ def make_pair(
     extra: dict[str, Any],
     reference: str | None = None,
     group: str | None = None,
+    tags: dict[str, str] | None = None,
 ) -> Item:
     longer, shorter = (better, worse) if better_is_longer(item_id) else (worse, better)
     if len(longer) <= len(shorter):
@@ -72,7 +73,7 @@ def make_pair(
         group=group,
         prompt=prompt,
         reference=reference,
-        tags={"subset": item_id.rpartition("-")[0], "labels": labels},
+        tags={"subset": item_id.rpartition("-")[0], "labels": labels} | (tags or {}),
         extra=extra,
         candidates=candidates if better_is_first(item_id) else candidates[::-1],
     )
