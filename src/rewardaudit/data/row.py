@@ -2,6 +2,7 @@
 
 import math
 from difflib import get_close_matches
+from functools import cached_property
 from typing import Any
 
 from rewardaudit.data import values
@@ -28,6 +29,24 @@ class Row:
     def has(self, ours: str) -> bool:
         """Whether the field has a column here, even an empty one."""
         return ours in self._columns
+
+    def has_column(self, name: str) -> bool:
+        """Whether there is a column of this name, which need not be one of the layout's fields."""
+        return self._key(name) is not None
+
+    def take(self, name: str) -> Any:
+        """The value in a column that is not one of the layout's fields, or None."""
+        if (key := self._key(name)) is None:
+            return None
+        self._read.add(key)
+        return self._record[key]
+
+    def _key(self, name: str) -> str | None:
+        return name if name in self._record else self._keys.get(fold(name))
+
+    @cached_property
+    def _keys(self) -> dict[str, str]:
+        return {fold(key): key for key in self._record}
 
     def is_chosen(self, ours: str) -> bool:
         """Whether the user named this field's column."""
@@ -92,6 +111,18 @@ class Row:
         except ValueError as error:
             raise self.invalid(ours, str(error)) from None
         return number if math.isfinite(number) else None
+
+    def number_in(self, column: str, value: Any) -> float:
+        """A value from within a column, which must be a number, though perhaps not finite."""
+        try:
+            if isinstance(value, str):
+                return values.as_number(value, self.table.decimal_mark)
+            return float(value)
+        except (TypeError, ValueError, OverflowError):
+            raise RowError(
+                f'"{column}" holds {values.preview(value)}, which is not plainly a number. '
+                "Correct it, or use --skip-bad-rows."
+            ) from None
 
     def structure(self, ours: str) -> Any:
         """A list or object, even if it was saved as text; None if the field is empty."""

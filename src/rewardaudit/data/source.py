@@ -1,6 +1,7 @@
 """From what the user named to a stream of items."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain, islice
 from os import PathLike, fspath
@@ -12,6 +13,8 @@ from rewardaudit.data import paths
 from rewardaudit.data.columns import Binder
 from rewardaudit.data.containers import object_name, read_file, read_hub, read_object
 from rewardaudit.data.layouts import LAYOUTS, Layout, column_names, recognise
+from rewardaudit.data.layouts.benchmark import BenchmarkLayout
+from rewardaudit.data.lineup import Lineup
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
 from rewardaudit.data.suites import SUITES
@@ -55,11 +58,9 @@ class Source:
         tables = self._tables()
         self._unseen_columns = set(self._options.columns)
         empty = True
-        for table in tables:
-            for item in self._read_table(table):
-                empty = False
-                yield item
-            self.notes.extend(table.notes())
+        for item in self._read_tables(tables):
+            empty = False
+            yield item
         if empty:
             raise self._nothing_usable()
         for ours, theirs in self._options.columns.items():
@@ -93,11 +94,21 @@ class Source:
         headers = column_names(self._options.columns)
         for file, short_name in zip(files, paths.short_names(files), strict=True):
             table = read_file(file, str(file), headers, self._options.encoding)
+            table.short_name = short_name
             if len(files) > 1:
                 table.tags["file"] = short_name
             yield table
 
-    def _read_table(self, table: Table) -> Iterator[Item]:
+    def _read_tables(self, tables: Iterator[Table]) -> Iterator[Item]:
+        """A benchmark's items come last, since any file may add scores to them."""
+        with closing(Lineup(self.name)) as lineup:
+            for table in tables:
+                yield from self._read_table(table, lineup)
+                self.notes.extend(table.notes())
+            yield from lineup.items()
+            self.notes.extend(lineup.notes)
+
+    def _read_table(self, table: Table, lineup: Lineup) -> Iterator[Item]:
         head = self._head(table)
         sound = [(number, record) for number, record in head if isinstance(record, dict)]
         if not sound:
@@ -127,7 +138,11 @@ class Source:
         self._check_columns(table, name)
         binder = Binder(LAYOUTS[name].fields, self._options.columns, fields)
         layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in sound])
-        yield from layout.gather(self._read_rows(layout, binder, chain(head, table.records)))
+        items = layout.gather(self._read_rows(layout, binder, chain(head, table.records)))
+        if isinstance(layout, BenchmarkLayout):
+            lineup.add(layout, items)
+        else:
+            yield from items
 
     def _check_columns(self, table: Table, layout: str) -> None:
         for ours, theirs in self._options.columns.items():

@@ -32,6 +32,8 @@ class Table:
     decimal_mark: str = "."
     tags: dict[str, str] = field(default_factory=dict)
     """Tags for every item of the table."""
+    short_name: str | None = None
+    """A file's name without extensions, with as much of its folder as tells it apart."""
     _first_seen: dict[str, int | None] = field(default_factory=dict)
     _times_seen: Counter[str] = field(default_factory=Counter)
 

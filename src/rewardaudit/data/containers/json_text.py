@@ -27,7 +27,8 @@ def read_json(text: TextIO, table: Table) -> Iterator[Record]:
     in_lines = not start.startswith("[") and (whole_objects or not start.startswith("{"))
     records = _lines(text, table) if in_lines else _values(text, table)
     head = list(islice(records, 2))
-    if len(head) == 1 and isinstance(document := head[0][1], dict) and (rows := _unwrap(document)):
+    document = head[0][1] if len(head) == 1 else None
+    if isinstance(document, dict) and (rows := _unwrap(document) or _transpose(document, table)):
         table.unit = "row"
         return ((number, _record(row)) for number, row in enumerate(rows, 1))
     return chain(head, records)
@@ -120,3 +121,18 @@ def _unwrap(document: dict[str, Any]) -> list[Any] | None:
     if columns and all(isinstance(c, dict) and "".join(c).isdecimal() for c in columns):
         return [{name: c.get(index) for name, c in document.items()} for index in columns[0]]
     return None
+
+
+def _transpose(document: dict[str, Any], table: Table) -> list[Any] | None:
+    """The rows of an object of parallel arrays, known by its list of ids. The rest is in each."""
+    if not isinstance(ids := document.get("id"), list):
+        return None
+    arrays = {name: value for name, value in document.items() if isinstance(value, list)}
+    for name, array in arrays.items():
+        if len(array) != len(ids):
+            raise DataError(
+                f'{table.name}: "id" has {len(ids):,} values and "{name}" has {len(array):,}, '
+                "so the rows cannot be told apart. Download or write the file again."
+            )
+    rows = zip(*arrays.values(), strict=True)
+    return [document | dict(zip(arrays, row, strict=True)) for row in rows]

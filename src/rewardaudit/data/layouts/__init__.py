@@ -9,7 +9,11 @@ from rewardaudit.data.layouts.base import Layout
 from rewardaudit.data.layouts.item_file import ItemFile
 from rewardaudit.data.layouts.outputs import Outputs
 from rewardaudit.data.layouts.pairs import Pairs
+from rewardaudit.data.layouts.ppe import PPEBestOfK, PPEHuman, PPEVerdicts
 from rewardaudit.data.layouts.responses import Responses
+from rewardaudit.data.layouts.rewardbench import RewardBench2, RewardBenchResults
+from rewardaudit.data.layouts.rewardmath import RewardMath, RewardMathResults
+from rewardaudit.data.layouts.rmbench import RMBench
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import Table
 from rewardaudit.errors import unknown_name
@@ -19,6 +23,14 @@ __all__ = ["LAYOUTS", "Layout", "check_columns", "column_names", "recognise"]
 # Of two that fit equally well, the earlier is chosen.
 LAYOUTS: dict[str, type[Layout]] = {
     "items": ItemFile,
+    "rewardbench-results": RewardBenchResults,
+    "rewardbench2": RewardBench2,
+    "rmbench": RMBench,
+    "ppe-human": PPEHuman,
+    "ppe-verdicts": PPEVerdicts,
+    "ppe-best-of-k": PPEBestOfK,
+    "rewardmath": RewardMath,
+    "rewardmath-results": RewardMathResults,
     "pairs": Pairs,
     "arena": Arena,
     "outputs": Outputs,

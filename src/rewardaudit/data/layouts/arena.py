@@ -12,7 +12,7 @@ from rewardaudit.items import Message
 
 
 class Arena(Outputs):
-    description = "model_a, model_b and a winner or tie, with or without texts (Chatbot Arena, PPE)"
+    description = "model_a, model_b and a winner or tie, with or without texts (Chatbot Arena)"
     signature = ("first_model", "second_model")
 
     def __init__(self, table: Table, head: Sequence[Row]) -> None:

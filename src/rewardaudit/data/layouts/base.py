@@ -60,7 +60,12 @@ class Layout(ABC):
         return items
 
 
-def build_item(row: Row, prompt: Any, candidates: list[dict[str, Any]]) -> Item:
+def build_item(
+    row: Row,
+    prompt: Any,
+    candidates: list[dict[str, Any]],
+    comparisons: Sequence[dict[str, Any]] = (),
+) -> Item:
     """An item with the row's common fields. Columns not read by now become tags or `extra`."""
     item = {
         "id": row.name("id"),
@@ -69,6 +74,7 @@ def build_item(row: Row, prompt: Any, candidates: list[dict[str, Any]]) -> Item:
         "tools": row.structure("tools") or None,
         "reference": _reference(row),
         "candidates": candidates,
+        "comparisons": comparisons,
     }
     tags, extra = row.leftovers()
     return Item.model_validate({**item, "tags": tags, "extra": extra or None})

@@ -56,7 +56,7 @@ class Outputs(Layout):
 
     def read(self, row: Row) -> Iterator[Item]:
         prompt, candidates = self.read_exchange(row)
-        sides = zip(candidates, ("first", "second"), self._qualities(row), strict=True)
+        sides = zip(candidates, ("first", "second"), self.qualities(row), strict=True)
         for candidate, side, quality in sides:
             candidate.update(
                 quality=quality,
@@ -76,7 +76,7 @@ class Outputs(Layout):
                 "If labels count from 0, use --column second_wins=COLUMN."
             )
 
-    def _qualities(self, row: Row) -> tuple[float, float]:
+    def qualities(self, row: Row) -> tuple[float, float]:
         flags = [ours for ours in ("first_wins", "second_wins") if row.has(ours)]
         if flags and not row.is_chosen("label"):
             return _from_flags(row, flags)

@@ -1,19 +1,15 @@
 """A row per response. Rows with the same prompt make one item, wherever they are in the file."""
 
 import json
-import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import closing
 from typing import Any
-
-from pydantic_core import from_json
 
 from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import CHAT_COLUMNS, COMMON_FIELDS, Layout, build_item
 from rewardaudit.data.layouts.prompts import ExchangeReader
 from rewardaudit.data.row import Row
+from rewardaudit.data.spill import grouped
 from rewardaudit.data.table import Table
-from rewardaudit.errors import DataError
 from rewardaudit.hashing import digest
 from rewardaudit.items import Item
 
@@ -66,21 +62,7 @@ class Responses(Layout):
         yield build_item(row, prompt, [candidate])
 
     def gather(self, items: Iterator[Item]) -> Iterator[Item]:
-        try:
-            # An unnamed database is a temporary file: the texts wait on disk, not in memory.
-            with closing(sqlite3.connect("", check_same_thread=False)) as spill:
-                spill.execute("CREATE TABLE rows (prompt BLOB, item TEXT)")
-                spill.executemany("INSERT INTO rows VALUES (?, ?)", map(_keyed, items))
-                spill.execute("CREATE INDEX by_prompt ON rows (prompt)")
-                prompts = "SELECT prompt FROM rows GROUP BY prompt ORDER BY min(rowid)"
-                rows = "SELECT item FROM rows WHERE prompt = ? ORDER BY rowid"
-                for prompt in spill.execute(prompts):
-                    yield _merge([from_json(item) for (item,) in spill.execute(rows, prompt)])
-        except sqlite3.OperationalError as error:
-            raise DataError(
-                f"{self.table.name}: cannot group the rows on disk ({error}). "
-                "Point TMPDIR at a folder with more room."
-            ) from error
+        return map(_merge, grouped(self.table.name, map(_keyed, items)))
 
 
 def _keyed(item: Item) -> tuple[bytes, str]:
