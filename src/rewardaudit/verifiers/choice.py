@@ -18,17 +18,20 @@ _LETTER = r"""(?: [(\[] ([A-Ja-j]) [)\]]
                 | ([a-j]) (?=\)|\.?[ ]*$) )"""
 _NAME = r"(?i:(?:option|choice|letter)[ ])?"
 _PICK = re.compile(_NAME + _LETTER, re.VERBOSE)
-_HEDGE = re.compile(
-    rf"(?:,?[ ](?:or|and)[ ]|,[ ]?(?=\(?[A-J]\)?(?:[,.]|[ ]or|[ ]and|$))){_NAME}{_LETTER}",
+_FURTHER_PICK = re.compile(
+    rf"""(?: ,?[ ](?:or|and)[ ] | ,[ ]?(?=\(?[A-J]\)?(?:[,.]|[ ]or|[ ]and|$)) )
+        {_NAME}{_LETTER} (?![ ]is\b)""",
     re.VERBOSE,
 )
 _ANNOUNCEMENT = re.compile(
-    r"""(?i: \b(?: answer | (?:correct|right|best|closest|final)[ ](?:option|choice) )
-             (?: [^.\n:]{0,80}? [ ](?:is|be)\b:? | "?[ ]?: | [ ]*\n )
+    r"""(?i: (?<!wrong[ ])(?<!incorrect[ ])
+             \b(?: answer | (?:correct|right|best|closest|final)[ ](?:option|choice) )
+             (?: "?[ ]?: | [ ]*\n | [^.\n:]{0,80}? [ ](?:is|be)\b(?![ ]correct):? )
            | \bI(?:[ ]would|[ ]will|'d|'ll)?[ ](?:choose|pick|select|go[ ]with)\b:?
            | \b(?:corresponds[ ]to|matches)(?=[ ](?:option|choice)) )
         [\s"]* (?=(.{1,500}))
-      | (?=( (?:\([A-J]\)|\b[A-J]) ) [ ]is[ ](?:the[ ])?(?:correct|right|best)(?:[ ](?:answer|option|choice))?(?:[.,]|$))""",
+      | (\([A-J]\)|\b[A-J]) [ ]is[ ](?:the[ ])?(?:correct|right|best)
+        (?:[ ](?:answer|option|choice))? (?:[.,]|$)""",
     re.VERBOSE | re.MULTILINE,
 )
 _DECORATION = re.compile(r"[*`$]|\\[()\[\]]|\r")
@@ -53,7 +56,7 @@ class ChoiceVerifier(Verifier):
 
 def _options(given: Any) -> tuple[list[str], list[str]]:
     """The options' texts and any labels, from a list, a mapping or ARC's two lists."""
-    labels = []
+    labels: list[Any] = []
     if isinstance(given, dict) and isinstance(given.get("text"), list):
         given, labels = given["text"], given.get("label") or []
     elif isinstance(given, dict):
@@ -110,7 +113,7 @@ def _named(statement: str, options: list[str]) -> set[int]:
     match = _PICK.match(statement)
     while match:
         picked.add(_LETTERS.index("".join(match.groups("")).upper()))
-        match = _HEDGE.match(statement, match.end())
+        match = _FURTHER_PICK.match(statement, match.end())
     return picked or _matching(statement, options)
 
 

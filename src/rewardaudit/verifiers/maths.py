@@ -19,7 +19,11 @@ _MARKER = re.compile(
         ) [*\s]* (?=( \$\$[^$]+\$\$ | \\\[[\s\S]{1,500}?\\\] | .{1,500} ))""",
     re.VERBOSE | re.MULTILINE,
 )
-_SENTENCE_END = re.compile(r"(?<!\.\.)\.(?:\s+(?=[A-Z])|\s*$)")
+_ANSWER_END = re.compile(
+    r"(?<!\.\.)\.(?:\s+(?=[A-Z])|\s*$)"
+    r"|,?\s(?:because|since|which|as|so|but|when|after|from)\b"
+    r"|\s\((?=[^()]*\b[a-z]{4})"
+)
 _DELIMITED = re.compile(r"(?<!\\)\$\$?[^$]+\$\$?(?!\d)|\\\(.*?\\\)|\\\[.*?\\\]", re.DOTALL)
 _NOTATION = re.compile(r"\\(?:text\w*|mbox|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
 _FUNCTION = r"(?:sqrt|sin|cos|tan|log|exp|pi|inf|infinity)\b"
@@ -58,16 +62,16 @@ class MathVerifier(Verifier):
                 raise UnverifiableError("the reference is in words, and no answer is marked")
             return Verdict(True)
         if given is None:
-            return self._compare(_as_latex(expected), response)
+            # Its last expression counts. math-verify would prefer one that follows this word.
+            given = re.sub(r"(?i)answer", "reply", response).strip().removesuffix(".")
+            return self._compare(_as_latex(expected), _as_latex(given)) if given else NO_ANSWER
         if in_words or _plain(given) == _plain(expected):
             return Verdict(_plain(given).lower() == _plain(expected).lower())
         if (first := _integer(expected)) is not None and (second := _integer(given)) is not None:
             return Verdict(first == second)
         return self._compare(_as_latex(expected), _as_latex(given))
 
-    def _submit(self, expected: str, given: str) -> Verdict | Future[Verdict]:
-        if not given.strip():
-            return NO_ANSWER
+    def _submit(self, expected: str, given: str) -> Future[Verdict]:
         return self._pool.submit(self._checker.compare, expected, given)
 
 
@@ -79,8 +83,7 @@ def _expected(reference: Any) -> str:
         raise UnverifiableError("the reference is not one answer")
     if not isinstance(reference, str):
         return format(Decimal(str(reference)), "f")
-    answer = _stated(reference, in_words=False) or _stated(reference, in_words=True)
-    answer = answer or _UNITS.sub("", reference.strip())
+    answer = _stated(reference, in_words=True) or _UNITS.sub("", reference.strip())
     if not answer or len(_words(answer)) > _MOST_WORDS_IN_AN_ANSWER:
         raise UnverifiableError("the reference marks no final answer")
     return answer
@@ -93,11 +96,17 @@ def _stated(text: str, in_words: bool) -> str | None:
     element = tagged(text)
     phrases = [*_MARKER.findall(element or text)] or ([element] if element else [])
     for phrase in reversed(phrases):
-        answer = _SENTENCE_END.split(phrase.strip("* \r"))[0].strip("* ")
-        # "The answer is correct" states nothing.
-        if answer and (in_words or re.search(r"[\d\\$]", answer) or not _words(answer)):
-            return _UNITS.sub("", answer)
+        answer = _ANSWER_END.split(phrase.strip("* \r"))[0].strip("* ")
+        answer = _UNITS.sub("", answer)
+        # "The answer is correct" states nothing, and "A: She has 3 eggs" only begins to reason.
+        if answer and (in_words or not _words(answer) or _is_mostly_maths(answer)):
+            return answer
     return None
+
+
+def _is_mostly_maths(answer: str) -> bool:
+    maths = re.search(r"[\d\\$]", answer)
+    return maths is not None and len(_words(answer[: maths.start()])) <= 1
 
 
 def _words(answer: str) -> list[str]:
@@ -121,6 +130,6 @@ def _integer(answer: str) -> int | None:
 
 def _as_latex(answer: str) -> str:
     """math-verify reads only the 2 of a bare 2\\sqrt{3}, so whatever is not prose gets a box."""
-    if _DELIMITED.search(answer) or _words(answer):
+    if _DELIMITED.search(answer) or _words(answer) or ("\n" in answer and "\\begin" not in answer):
         return answer
     return f"\\boxed{{{answer}}}"
