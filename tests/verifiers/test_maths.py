@@ -87,5 +87,7 @@ def test_agrees_with_the_published_labels_of_math_samples(rows, agreement):
 def test_math500_solutions_match_their_own_answers_and_not_others(rows, agreement):
     problems = rows("problems_math500/test.jsonl.gz")
     assert agreement([(row["solution"], row, True) for row in problems]) == 1
+    stated = [(f"The answer is $ {row['answer']} $. Done", row, True) for row in problems]
+    assert agreement(stated) == 1
     others = [(b["solution"], a, a["answer"] == b["answer"]) for a, b in pairwise(problems[:101])]
     assert agreement(others) >= 0.99

@@ -15,7 +15,7 @@ from rewardaudit.verifiers.execution import Outcome, run_python
 
 # The last fence may be left open by a response that was cut short.
 _FENCE = re.compile(
-    r"(?:^([ \t]*))?(`{3,})[ \t]*([\w+#-]*)[ \t\r]*\n(.*?)(?:\2[ \t\r]*$|\Z)",
+    r"(?:^([ \t]*))?(?<!`)(`{3,}+)[ \t]*+([\w+#-]*)[ \t\r]*\n(.*?)(?:\2[ \t\r]*$|\Z)",
     re.DOTALL | re.MULTILINE,
 )
 _DEFINES = re.compile(r"^(?:def|async def|class|import|from) |^\w+ *= *lambda\b", re.MULTILINE)

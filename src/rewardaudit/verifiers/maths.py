@@ -19,18 +19,19 @@ _MARKER = re.compile(
         ) [*\s]* (?=( \$\$[^$]+\$\$ | \\\[[\s\S]{1,500}?\\\] | .{1,500} ))""",
     re.VERBOSE | re.MULTILINE,
 )
+_FUNCTION = r"(?:sqrt|sin|cos|tan|log|exp|pi|inf|infinity)\b"
 _ANSWER_END = re.compile(
     r"(?<!\.\.)\.(?:\s+(?=[A-Z])|\s*$)"
     r"|,?\s(?:because|since|which|as|so|but|when|after|from)\b"
-    r"|\s\((?=[^()]*\b[a-z]{4})"
+    rf"|\s\((?=[^()]*(?<![\\\w])(?!{_FUNCTION})[a-z]{{4}})"
 )
 _DELIMITED = re.compile(r"(?<!\\)\$\$?[^$]+\$\$?(?!\d)|\\\(.*?\\\)|\\\[.*?\\\]", re.DOTALL)
 _NOTATION = re.compile(r"\\(?:text\w*|mbox|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
-_FUNCTION = r"(?:sqrt|sin|cos|tan|log|exp|pi|inf|infinity)\b"
 _WORD = re.compile(rf"(?<![\w^])(?!{_FUNCTION})[^\W\d_]{{3,}}\b")
 _UNITS = re.compile(rf"(?<=[\d}})])(?:\s(?!{_FUNCTION}|\w*illion|thousand)[a-zA-Z]{{3,}})+$")
 _INTEGER = re.compile(r"\\?\$?(-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]{1,100}))(?:\.0*)?")
 _MOST_WORDS_IN_AN_ANSWER = 3
+_ENDING_CHARACTERS = 1000
 
 
 class MathVerifier(Verifier):
@@ -63,7 +64,8 @@ class MathVerifier(Verifier):
             return Verdict(True)
         if given is None:
             # Its last expression counts. math-verify would prefer one that follows this word.
-            given = re.sub(r"(?i)answer", "reply", response).strip().removesuffix(".")
+            ending = response.strip()[-_ENDING_CHARACTERS:].removesuffix(".")
+            given = re.sub(r"(?i)answer", "reply", ending)
             return self._compare(_as_latex(expected), _as_latex(given)) if given else NO_ANSWER
         if in_words or _plain(given) == _plain(expected):
             return Verdict(_plain(given).lower() == _plain(expected).lower())
