@@ -34,3 +34,11 @@ def write(tmp_path):
         return name
 
     return write
+
+
+@pytest.fixture
+def offline_hub(tmp_path, monkeypatch):
+    """`datasets` reads a folder called org/name just as it reads that repository."""
+    monkeypatch.setattr("datasets.config.HF_DATASETS_CACHE", tmp_path / "datasets-cache")
+    monkeypatch.setattr("datasets.config.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)

@@ -298,10 +298,7 @@ def test_other_workbooks_say_that_failed_cells_go_unseen(read):
 
 
 @pytest.fixture
-def hub(write, tmp_path, monkeypatch):
-    """`datasets` reads a folder called org/name just as it reads that repository."""
-    monkeypatch.setattr(datasets.config, "HF_DATASETS_CACHE", tmp_path / "datasets-cache")
-    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", True)
+def hub(write, offline_hub):
     write("org/name/texts/train.jsonl", TEXTS[:2])
     write("org/name/texts/test.jsonl", TEXTS[:1])
     write("org/name/other/train.jsonl", TEXTS[2:])

@@ -115,6 +115,8 @@ class Row:
     def number_in(self, column: str, value: Any) -> float:
         """A value from within a column, which must be a number, though perhaps not finite."""
         try:
+            if isinstance(value, str) and value.strip().lower() in _NO_NUMBER:
+                return math.nan
             if isinstance(value, str):
                 return values.as_number(value, self.table.decimal_mark)
             return float(value)

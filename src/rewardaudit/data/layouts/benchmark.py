@@ -58,7 +58,7 @@ def as_score(row: Row, column: str, stored: Any) -> float | StoredScore:
     if is_blank(value) or value == FAILURE_MARK:
         return _failure(value)
     number = row.number_in(column, value)
-    return number if math.isfinite(number) else _failure(number)
+    return number if math.isfinite(number) else _failure(value)
 
 
 def _failure(value: Any) -> StoredScore:

@@ -25,6 +25,7 @@ from rewardaudit.items import Item
 _FLAGS = ("hard_prompt", "easy_prompt", "if_prompt", "math_prompt", "is_code")
 _LANGUAGES = ("english", "chinese", "russian")
 _SIMILAR = 0.8
+_MOST_RESPONSES = 1024
 _PAIRS = "sampled_conflict_pairs"
 _SIDES = ("first", "second")
 _QUESTION_FIELDS = (
@@ -107,8 +108,9 @@ class PPEBestOfK(_Questions):
             candidate["text"] = as_text(text)
         for candidate, (column, score) in zip(candidates, scores.items(), strict=False):
             self.add_scores(row, column, [candidate], [score])
-        pairs = row.structure(_PAIRS) or []
-        if not isinstance(pairs, list) or not all(_is_pair(each, len(labels)) for each in pairs):
+        listed = [] if row.structure(_PAIRS) in (None, []) else read_list(row, _PAIRS)
+        pairs = [_as_pair(each, len(labels)) for each in listed]
+        if None in pairs:
             raise row.invalid(
                 _PAIRS,
                 f"is not a list of pairs of different numbers from 0 to {len(labels) - 1}. "
@@ -124,15 +126,14 @@ class PPEVerdicts(_Questions):
     description = "a judge's decision on a pair of best-of-K responses in each row (PPE)"
     fields = (*map(Field, ("pair", "ground_truth", "decision")), *_QUESTION_FIELDS)
     signature = ("pair", "ground_truth", "decision")
-    _MOST_RESPONSES = 1024
 
     @classmethod
     def fit(cls, row: Row) -> float:
-        return super().fit(row) * _is_pair(peek_list(row, "pair"), cls._MOST_RESPONSES)
+        return super().fit(row) * bool(_as_pair(peek_list(row, "pair"), _MOST_RESPONSES))
 
     def read(self, row: Row) -> Iterator[Item]:
-        pair, truth = read_list(row, "pair", 2), row.number("ground_truth")
-        if not _is_pair(pair, self._MOST_RESPONSES):
+        pair, truth = _as_pair(read_list(row, "pair"), _MOST_RESPONSES), row.number("ground_truth")
+        if pair is None:
             raise row.invalid("pair", "is not two responses' numbers. Use --skip-bad-rows.")
         if truth not in (0, 1):
             raise row.invalid("ground_truth", "is not 1, for the first, or 0. Use --skip-bad-rows.")
@@ -196,9 +197,11 @@ def _numbered(row: Row, stem: str, count: int) -> dict[str, Any]:
     return {name: row.take(name) for name in names}
 
 
-def _is_pair(pair: Any, count: int) -> bool:
-    is_two = isinstance(pair, list) and len(pair) == 2 and pair[0] != pair[1]
-    return is_two and all(type(at) is int and 0 <= at < count for at in pair)
+def _as_pair(value: Any, count: int) -> list[int] | None:
+    """Two different numbers below `count`, even if they were saved as 2.0 or "2"."""
+    texts = [as_text(each) for each in value] if isinstance(value, list) else []
+    pair = [int(text) for text in texts if text.isdecimal() and len(text) < 10]
+    return pair if len(texts) == len(set(pair)) == 2 and max(pair) < count else None
 
 
 def _comparison(row: Row, judge: str, first: int, second: int) -> dict[str, Any]:
