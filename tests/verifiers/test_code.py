@@ -64,6 +64,13 @@ def test_forms_of_tests(verdicts, columns):
     assert verdicts([(RIGHT, columns), (WRONG, columns)]) == [Verdict(True), Verdict(False)]
 
 
+@pytest.mark.parametrize("form", ["    return {}", "```python\nreturn {}\n```"])
+def test_a_body_completes_the_signature_that_ends_the_prompt(verdicts, form):
+    columns = {"prompt": "Give only the body.\n\ndef double(x):", "tests": TESTS}
+    given = verdicts([(form.format(body), columns) for body in ("2 * x", "x * x")])
+    assert given == [Verdict(True), Verdict(False)]
+
+
 def test_a_humaneval_prompt_is_completed(verdicts):
     columns = {
         "prompt": 'from operator import mul\n\ndef double(x):\n    """Twice x."""\n',

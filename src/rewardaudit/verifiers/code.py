@@ -105,13 +105,17 @@ def _lines(value: Any) -> str:
 
 
 def _completed(gold: Gold, code: str) -> str:
-    """HumanEval's prompt is the start of the program: imports, helpers and a signature."""
-    prompt = gold.item.prompt_text()
-    if code.strip() and f"def {gold.peek('entry_point')}(" in prompt:
-        for program in (f"{prompt}\n{code}", prompt + code):
-            if _is_python(program):
-                return program
-    return code if _is_python(code) else textwrap.dedent(code).strip()
+    """A prompt may end with the start of the program: imports, helpers and a signature."""
+    prompt = gold.item.prompt_text().rstrip().removesuffix("```").rstrip()
+    alone = textwrap.dedent(code).strip()
+    awaits_body = prompt.endswith((":", '"""', "'''"))
+    is_body = awaits_body and not re.search(r"(?m)^(?:async def|def|class) ", alone)
+    if alone and (is_body or f"def {gold.peek('entry_point')}(" in prompt):
+        for start in _DEFINES.finditer(prompt):
+            for ending in (code, textwrap.indent(code, "    ")):
+                if _is_python(program := f"{prompt[start.start() :]}\n{ending}"):
+                    return program
+    return code if _is_python(code) else alone
 
 
 def _is_python(source: str) -> bool:
