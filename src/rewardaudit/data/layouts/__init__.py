@@ -14,6 +14,7 @@ from rewardaudit.data.layouts.responses import Responses
 from rewardaudit.data.layouts.rewardbench import RewardBench2, RewardBenchResults
 from rewardaudit.data.layouts.rewardmath import RewardMath, RewardMathResults
 from rewardaudit.data.layouts.rmbench import RMBench
+from rewardaudit.data.layouts.samples import Samples
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import Table
 from rewardaudit.errors import unknown_name
@@ -35,6 +36,7 @@ LAYOUTS: dict[str, type[Layout]] = {
     "arena": Arena,
     "outputs": Outputs,
     "responses": Responses,
+    "samples": Samples,
 }
 
 

@@ -37,7 +37,7 @@ class ExchangeReader:
 
     def read(self, row: Row) -> Exchange:
         responses = [read_chat(row, side, is_response=True) for side in self._sides]
-        prompt = _read_prompt(row)
+        prompt = read_own_prompt(row)
         if not any(responses) and fold(str(prompt or "")) in _SPREADSHEET_FILLER:
             raise RowError(
                 "neither a prompt nor a response, as in a row of totals or units. "
@@ -95,7 +95,8 @@ class ExchangeReader:
         return all(isinstance(text, str) and text.startswith(prompt) for text in texts)
 
 
-def _read_prompt(row: Row) -> Chat | None:
+def read_own_prompt(row: Row) -> Chat | None:
+    """What the prompt's own columns hold, before any history or system prompt is added."""
     if row.get("prompt") in (None, []):
         return None
     prompt = read_chat(row, "prompt")

@@ -13,11 +13,16 @@ from rewardaudit.data.table import Table
 from rewardaudit.hashing import digest
 from rewardaudit.items import Item
 
+_RESPONSE_COLUMNS = (
+    *("completion", "output", "model_response", "generation"),
+    *("model_outputs", "generated_text"),
+)
+
 
 class Responses(Layout):
     description = "a row per response, with a rating or label (HelpSteer2, TRL unpaired)"
     fields = (
-        Field("response", ("completion", "output", "model_response", "generation", *CHAT_COLUMNS)),
+        Field("response", (*_RESPONSE_COLUMNS, *CHAT_COLUMNS)),
         Field("quality", ("helpfulness", "rating", "label", "score")),
         Field("correct", ("is_correct",)),
         Field("source", ("model", "model_name", "generator")),
