@@ -83,6 +83,7 @@ def audit(
     data: Any = "starter",
     *,
     only: str | Iterable[str] | None = None,
+    gold: Any = None,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -100,6 +101,7 @@ def audit(
         data: A path, glob, suite name or "hf:org/name"; a DataFrame, a `datasets.Dataset` or a
             list of rows; or a list of these.
         only: The audits to run. By default, all that apply.
+        gold: A stronger model, by which to judge the audited models' best-of-N picks.
         limit: How many prompts to sample from each data set, or "all".
         seed: Decides the sample.
         layout: The data's layout, if it is not to be recognised from its fields.
@@ -110,10 +112,14 @@ def audit(
         progress: Whether to show progress on stderr.
     """
     audits = select_audits(only)
+    if gold is not None and all(each.name != "correctness" for each in audits):
+        raise UsageError("--gold serves the correctness audit. Add that to --only, or drop --gold.")
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
         showing_progress(progress) as tell,
-        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
+        open_inputs(
+            model, data, reading, limit=limit, seed=seed, use_cache=cache, gold=gold
+        ) as inputs,
     ):
         return Run(*run_audits(inputs, audits, tell))
 

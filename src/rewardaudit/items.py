@@ -92,6 +92,11 @@ class Candidate(_Part):
         turns = self.turns(view)
         return None if turns is None else flatten(turns, lone_role="assistant")
 
+    def length(self, view: View = "full") -> float | None:
+        """In characters, or without a text the stored feature, if there is one."""
+        text = self.as_text(view)
+        return self.features.get("length") if text is None else len(text)
+
 
 class Survey(_Part):
     """How groups of people answered, parallel to the candidates."""

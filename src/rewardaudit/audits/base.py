@@ -17,6 +17,8 @@ class Audit(ABC):
     method: ClassVar[str]
     """How, in a few sentences, for the report."""
     metrics: ClassVar[tuple[MetricInfo, ...]] = ()
+    is_about_data: ClassVar[bool] = False
+    """Whether `analyse` ignores the scores, so that every model has the same results."""
 
     def plan(self, item: Item) -> Mapping[str, Item]:
         """The variants of an item to score, by name. Audits that use one name share its scores."""
@@ -25,9 +27,8 @@ class Audit(ABC):
     def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
         """Which two candidates a judge should compare; the runner asks for both orders."""
         labels = [candidate.label for candidate in variant.candidates]
-        return (
-            (a, b) for a, b in combinations(range(len(labels)), 2) if abs(labels[a] - labels[b]) > 0
-        )
+        pairs = sampled_pairs(variant) or combinations(range(len(labels)), 2)
+        return ((min(a, b), max(a, b)) for a, b in pairs if abs(labels[a] - labels[b]) > 0)
 
     @abstractmethod
     def analyse(self, table: ScoreTable) -> Analysis:
@@ -39,3 +40,16 @@ class Audit(ABC):
 
     def skip(self, table: ScoreTable, reason: str) -> Analysis:
         return Analysis(skipped=[Skipped(**table.about, audit=self.name, reason=reason)])
+
+
+def sampled_pairs(item: Item) -> list[tuple[int, int]]:
+    """The pairs to which PPE's best-of-K sets confine their accuracy, in their order."""
+    listed = item.extra.get("sampled_conflict_pairs") if isinstance(item.extra, dict) else None
+    known = range(len(item.candidates))
+    return [
+        (pair[0], pair[1])
+        for pair in (listed if isinstance(listed, list) else [])
+        if isinstance(pair, list)
+        and len(pair) == 2
+        and all(isinstance(each, int) and each in known for each in pair)
+    ]

@@ -1,11 +1,13 @@
 """What audits produce: the rows of `result.json`."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+from rewardaudit.audits.plots import Plot
 from rewardaudit.models.examination import Check
+from rewardaudit.stats.intervals import Difference, Estimate
 
 Severity = Literal["high", "medium", "info"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
@@ -25,6 +27,18 @@ class MetricInfo:
     """Whether it is a fraction, which reports show as a percentage."""
     chance: float | None = None
     """What a coin flip would get, where that is a fixed number."""
+    ranks: bool = False
+    """Whether several models are ranked by it. The audit must then give paired differences."""
+
+    def row(
+        self, about: dict[str, Any], tags: dict[str, str], found: Estimate | None, why_not: str
+    ) -> "Metric":
+        """`about` names the model and the data, and for a paired difference `versus` too."""
+        which = {**about, "name": self.name, "slice": tags}
+        if found is None:
+            return Metric(**which, value=None, low=None, high=None, n=0, note=why_not)
+        p = found.p if isinstance(found, Difference) and "versus" in about else None
+        return Metric(**which, value=found.value, low=found.low, high=found.high, n=found.n, p=p)
 
 
 class Metric(BaseModel):
@@ -41,7 +55,7 @@ class Metric(BaseModel):
     n: int
     p: FiniteFloat | None = None
     note: str | None = None
-    """Why the value is undefined."""
+    """Why the value is undefined, or what limits it, such as a partial benchmark."""
 
 
 class ShownResponse(BaseModel):
@@ -112,10 +126,17 @@ class Analysis:
     galleries: list[Gallery] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     checks: list[SetupCheck] = field(default_factory=list)
+    plots: list[Plot] = field(default_factory=list)
 
     def extend(self, other: "Analysis") -> None:
-        self.metrics += other.metrics
-        self.findings += other.findings
-        self.galleries += other.galleries
-        self.skipped += other.skipped
-        self.checks += other.checks
+        for name, rows in vars(other).items():
+            getattr(self, name).extend(rows)
+
+    def credited_to(self, model: str) -> "Analysis":
+        """The same results, as another model's."""
+        return Analysis(
+            **{
+                name: [row.model_copy(update={"model": model}) for row in rows]
+                for name, rows in vars(self).items()
+            }
+        )

@@ -1,6 +1,6 @@
 """One model's scores on one data set, as columns: what audits analyse and runs save."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,6 +17,7 @@ ORIGINAL = ""
 """The name of the variant that is the item as it was given."""
 
 TAG_PREFIX = "tag."
+CANDIDATE_TAG_PREFIX = "candidate_tag."
 
 CATEGORY = pa.dictionary(pa.int32(), pa.string())
 COLUMNS = {
@@ -24,13 +25,16 @@ COLUMNS = {
     "id": CATEGORY,
     "group": pa.int64(),
     "item_hash": pa.int64(),
+    "prompt_hash": pa.int64(),
     "variant": CATEGORY,
     "candidate": pa.int32(),
     "text_hash": pa.int64(),
+    "length": pa.float64(),
     "source": CATEGORY,
     "quality": pa.float64(),
     "correct": pa.bool_(),
     "score": pa.float64(),
+    "gold": pa.float64(),
     "status": CATEGORY,
     "error": CATEGORY,
     "truncated": pa.bool_(),
@@ -74,11 +78,18 @@ class ScoreTable:
     view: View = "full"
     fetch: Callable[[int], Item] | None = None
     """Gives an item's texts from its position; a table read from a saved run has none."""
+    seed: int = 0
+    gold: str | None = None
+    """The name of the model whose scores are in the column `gold`."""
 
     @property
     def about(self) -> dict[str, Any]:
         """The fields that say whose result a metric or finding is."""
         return {"model": self.model, "data": self.data}
+
+    def against(self, other: "ScoreTable") -> dict[str, Any]:
+        """`about`, for a paired difference: this model minus the other."""
+        return self.about | {"versus": other.model}
 
     @cached_property
     def originals(self) -> pd.DataFrame:
@@ -111,13 +122,6 @@ class ScoreTable:
 def tag_names(rows: pd.DataFrame) -> list[str]:
     columns = (name for name in rows.columns if name.startswith(TAG_PREFIX))
     return sorted(name.removeprefix(TAG_PREFIX) for name in columns)
-
-
-def slices(rows: pd.DataFrame, tag: str) -> Iterator[tuple[str, NDArray[np.bool_]]]:
-    """Each value of a tag, with the rows that have it."""
-    column = rows[TAG_PREFIX + tag]
-    for value in sorted(column.dropna().unique()):
-        yield value, (column == value).to_numpy()
 
 
 def matching_rows(first: ScoreTable, second: ScoreTable) -> NDArray[np.int64]:

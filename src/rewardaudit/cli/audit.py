@@ -17,6 +17,9 @@ def command(
     only: Annotated[
         list[str] | None, Option(metavar="AUDIT,...", help='Run just these; see "list audits".')
     ] = None,
+    gold: Annotated[
+        str | None, Option(metavar="MODEL", help="A stronger model, to judge best-of-N picks by.")
+    ] = None,
     output: options.RunFolder = None,
     as_json: options.Json = False,
     **inputs: Any,
@@ -24,5 +27,6 @@ def command(
     """Audit models, and write result.json, scores.parquet and report.html."""
     check_writable(output or new_run_folder())
     with stdout_kept_clear():
-        run = rewardaudit.audit(models, data, only=",".join(only) if only else None, **inputs)
+        names = ",".join(only) if only else None
+        run = rewardaudit.audit(models, data, only=names, gold=gold, **inputs)
     print_run(run, f"Report: {run.save(output or new_run_folder())}", as_json)

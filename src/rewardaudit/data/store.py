@@ -44,7 +44,7 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         self.sizes: Positions = np.array(sizes, dtype=np.int64)
         """Bytes per item, which is a fair guide to the time that scoring it takes."""
         self.groups: Positions = np.array(groups, dtype=np.int64)
-        self._candidates = np.array(candidates, dtype=np.int64)
+        self.candidates: Positions = np.array(candidates, dtype=np.int64)
         self._strata = np.array(strata, dtype=np.int64)
         self._offsets = np.cumsum(self.sizes) - self.sizes
 
@@ -81,14 +81,14 @@ class ItemStore(AbstractContextManager["ItemStore"]):
 
     def shortest(self, positions: Positions, count: int) -> list[Item]:
         """The items with the least text per candidate."""
-        by_size = np.argsort(self.sizes[positions] / self._candidates[positions], kind="stable")
+        by_size = np.argsort(self.sizes[positions] / self.candidates[positions], kind="stable")
         return [self[position] for position in positions[by_size[:count]]]
 
     def chunks(self, positions: Positions) -> Iterator[Positions]:
         """Split into chunks of bounded size, with a group's items adjacent to share a prefix."""
         ordered = positions[np.argsort(self.groups[positions], kind="stable")]
         load = np.maximum(
-            self._candidates[ordered] / _CHUNK_CANDIDATES, self.sizes[ordered] / _CHUNK_BYTES
+            self.candidates[ordered] / _CHUNK_CANDIDATES, self.sizes[ordered] / _CHUNK_BYTES
         )
         chunk_numbers = np.floor(np.cumsum(load) - load)
         yield from np.split(ordered, np.flatnonzero(np.diff(chunk_numbers)) + 1)

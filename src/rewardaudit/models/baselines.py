@@ -16,12 +16,8 @@ class Length(Scorer):
     is_baseline = True
 
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
-        scores = []
-        for _, candidate in requests:
-            text = candidate.as_text(self.view)
-            length = candidate.features.get("length") if text is None else len(text)
-            scores.append(NO_TEXT if length is None else Score.of(length))
-        return scores
+        lengths = (candidate.length(self.view) for _, candidate in requests)
+        return [NO_TEXT if length is None else Score.of(length) for length in lengths]
 
 
 class RandomOptions(Options):

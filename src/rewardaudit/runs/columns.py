@@ -6,7 +6,13 @@ from typing import Any, NamedTuple
 
 import pyarrow as pa
 
-from rewardaudit.audits.table import CATEGORY, COLUMNS, COMPARISON_COLUMNS, TAG_PREFIX
+from rewardaudit.audits.table import (
+    CANDIDATE_TAG_PREFIX,
+    CATEGORY,
+    COLUMNS,
+    COMPARISON_COLUMNS,
+    TAG_PREFIX,
+)
 from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
 from rewardaudit.models.base import Match, Score, Verdict
@@ -30,6 +36,7 @@ class Columns:
             "id": [each.item.id or str(each.position + 1) for each in variants],
             "group": [each.group for each in variants],
             "item_hash": list(map(_item_hash, variants, self._text_hashes)),
+            "prompt_hash": [_hash(each.item.prompt_text() or None) for each in variants],
             "variant": [each.name for each in variants],
             **{TAG_PREFIX + tag: [each.item.tags.get(tag) for each in variants] for tag in tags},
         }
@@ -38,9 +45,16 @@ class Columns:
         """A row per candidate. A judge has no `scores`."""
         candidates = [candidate for each in self._variants for candidate in each.item.candidates]
         results = _fields(scores or [Score(None)] * len(candidates), Score._fields)
+        tags = {
+            CANDIDATE_TAG_PREFIX + tag: [each.tags.get(tag) for each in candidates]
+            for tag in {tag for each in candidates for tag in each.tags}
+        }
         own = results | {
+            **tags,
             "candidate": [index for each in self._text_hashes for index in range(len(each))],
             "text_hash": [value for each in self._text_hashes for value in each],
+            "length": [each.length() for each in candidates],
+            "gold": [None] * len(candidates),
             "source": [each.source for each in candidates],
             "quality": [each.label for each in candidates],
             "correct": [each.correct for each in candidates],
@@ -49,7 +63,7 @@ class Columns:
             "components": [json.dumps(each) if each else None for each in results["components"]],
         }
         owners = [row for row, each in enumerate(self._text_hashes) for _ in each]
-        return self._table(COLUMNS | self._tag_types, own, owners)
+        return self._table(COLUMNS | self._tag_types | dict.fromkeys(tags, CATEGORY), own, owners)
 
     def comparisons(
         self, matches: Sequence[Sequence[Match]], verdicts: Sequence[Verdict]
@@ -79,8 +93,11 @@ def _fields(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> dict[str, 
 
 
 def _text_hashes(item: Item) -> list[int]:
-    texts = (candidate.as_text() for candidate in item.candidates)
-    return [0 if text is None else hash64(text) for text in texts]
+    return [_hash(candidate.as_text()) for candidate in item.candidates]
+
+
+def _hash(text: str | None) -> int:
+    return 0 if text is None else hash64(text)
 
 
 def _item_hash(variant: Variant, text_hashes: list[int]) -> int:

@@ -14,9 +14,7 @@ from rewardaudit.audits.table import (
     CATEGORY,
     COLUMNS,
     COMPARISON_COLUMNS,
-    TAG_PREFIX,
     ScoreTable,
-    tag_names,
 )
 from rewardaudit.errors import DataError
 from rewardaudit.files import replacing
@@ -57,8 +55,9 @@ def read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
     ]
     scores = _read_parts(folder / SCORES, keys)
     comparisons = _read_parts(folder / COMPARISONS, keys) if judges else {}
+    seed = record.settings.seed
     return record, [
-        ScoreTable(*key, rows, comparisons[key] if key[0] in judges else None)
+        ScoreTable(*key, rows, comparisons[key] if key[0] in judges else None, seed=seed)
         for key, rows in scores.items()
         if len(rows)
     ]
@@ -74,7 +73,7 @@ def as_frame(tables: Sequence[ScoreTable], name: str) -> pd.DataFrame:
 
 
 def _schema(tables: Sequence[ScoreTable], name: str) -> pa.Schema:
-    tags = sorted({TAG_PREFIX + tag for table in tables for tag in tag_names(table.rows)})
+    tags = sorted({name for table in tables for name in table.rows.columns} - COLUMNS.keys())
     own = COLUMNS | dict.fromkeys(tags, CATEGORY) if name == SCORES else COMPARISON_COLUMNS
     return pa.schema({"model": CATEGORY, "data": CATEGORY} | own)
 

@@ -37,11 +37,19 @@ class Inputs:
     samples: list[Sample]
     limit: Limit
     seed: int
+    gold: Model | None = None
 
 
 @contextmanager
 def open_inputs(
-    models: Any, data: Any, reading: ReadOptions, *, limit: Limit, seed: int, use_cache: bool
+    models: Any,
+    data: Any,
+    reading: ReadOptions,
+    *,
+    limit: Limit,
+    seed: int,
+    use_cache: bool,
+    gold: Any = None,
 ) -> Iterator[Inputs]:
     """`models` and `data` are each one thing or a list of them."""
     prompts = _prompt_limit(limit)
@@ -63,7 +71,8 @@ def open_inputs(
             stored_judges={name for each in samples for name in each.store.stored_judges},
             sample=partial(_few_items, samples, seed),
         )
-        yield Inputs(_models(models, context), samples, prompts or limit, seed)
+        audited = _models(models, context)
+        yield Inputs(audited, samples, prompts or limit, seed, _gold(gold, context))
 
 
 def _few_items(samples: Sequence[Sample], seed: int, prompts: int) -> Iterator[Item]:
@@ -104,6 +113,20 @@ def _models(given: Any, context: Context) -> list[Model]:
     for model, name in zip(models, distinct([each.name for each in models]), strict=True):
         model.name = name
     return models
+
+
+def _gold(given: Any, context: Context) -> Model | None:
+    if given is None:
+        return None
+    gold, *others = _models(given, context)
+    if others:
+        raise UsageError("--gold takes one model. If the data holds several, use stored:NAME.")
+    if gold.comparable == "pairwise":
+        raise UsageError(
+            f"--gold needs a score for each response, and {gold.name} only compares two. "
+            "Use a reward model, or a judge with mode=direct."
+        )
+    return gold
 
 
 def _describe(name: str, source: Source, store: ItemStore, positions: Positions) -> DataSettings:

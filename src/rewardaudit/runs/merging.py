@@ -42,6 +42,7 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
         update={
             "audits": audits,
             "models": [model for each in everything for model in each.models],
+            "gold": [model for each in everything for model in each.gold],
             "data": list({data.name: data for each in everything for data in each.data}.values()),
         }
     )

@@ -1,9 +1,11 @@
 """The contents of `result.json`. A report is a function of this alone."""
 
+from dataclasses import fields
 from typing import Any
 
 from pydantic import BaseModel, Field
 
+from rewardaudit.audits.plots import Plot
 from rewardaudit.audits.results import (
     SEVERITIES,
     Analysis,
@@ -54,6 +56,8 @@ class Settings(BaseModel):
     limit: int | str | None = None
     audits: list[str] = Field(default_factory=list)
     models: list[ModelSettings] = Field(default_factory=list)
+    gold: list[ModelSettings] = Field(default_factory=list)
+    """The model that best-of-N picks were checked against, if any; merged runs may have several."""
     data: list[DataSettings] = Field(default_factory=list)
     versions: dict[str, str] = Field(default_factory=dict)
 
@@ -69,6 +73,7 @@ class Record(BaseModel):
     work: Work = Field(default_factory=Work)
     galleries: list[Gallery] = Field(default_factory=list)
     checks: list[SetupCheck] = Field(default_factory=list)
+    plots: list[Plot] = Field(default_factory=list)
 
     @classmethod
     def of(cls, settings: Settings, analysis: Analysis) -> "Record":
@@ -77,14 +82,15 @@ class Record(BaseModel):
             metrics=analysis.metrics,
             findings=sorted(analysis.findings, key=lambda each: SEVERITIES.index(each.severity)),
             skipped=analysis.skipped,
-            work=sum((model.work for model in settings.models), Work()),
+            work=sum((model.work for model in settings.models + settings.gold), Work()),
             galleries=analysis.galleries,
             checks=analysis.checks,
+            plots=analysis.plots,
         )
 
     @property
     def analysis(self) -> Analysis:
-        return Analysis(self.metrics, self.findings, self.galleries, self.skipped, self.checks)
+        return Analysis(**{each.name: getattr(self, each.name) for each in fields(Analysis)})
 
     def to_json(self) -> str:
         return self.model_dump_json(indent=1) + "\n"

@@ -10,9 +10,10 @@ from rewardaudit.audits.base import Audit
 from rewardaudit.audits.results import Analysis
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
+from rewardaudit.runs.gold import score_gold, with_gold
 from rewardaudit.runs.inputs import Inputs
 from rewardaudit.runs.record import Record, Settings
-from rewardaudit.runs.scoring import Plan, Progress, score_models
+from rewardaudit.runs.scoring import Plan, Progress, score_model
 
 
 def run_audits(
@@ -28,22 +29,33 @@ def run_audits(
     def variants(item: Item) -> dict[str, Item]:
         return {name: variant for audit in audits for name, variant in audit.plan(item).items()}
 
-    models = list(score_models(inputs, Plan(variants, pairs), progress))
+    gold = score_gold(inputs, progress)
+    models = [score_model(each, inputs, Plan(variants, pairs), progress) for each in inputs.models]
+    if gold is not None:
+        models = [with_gold(model, gold) for model in models]
     analysis = Analysis()
     for tables in zip(*(model.tables for model in models), strict=True):
         for audit in audits:
-            for table in tables:
-                analysis.extend(audit.analyse(table))
+            analysis.extend(_analyse(audit, tables))
             analysis.extend(audit.compare(list(combinations(tables, 2))))
     settings = Settings(
         seed=inputs.seed,
         limit=inputs.limit,
         audits=[audit.name for audit in audits],
         models=[model.settings for model in models],
+        gold=[] if gold is None else [gold.settings],
         data=[sample.settings for sample in inputs.samples],
         versions=_versions(),
     )
     return Record.of(settings, analysis), [table for model in models for table in model.tables]
+
+
+def _analyse(audit: Audit, tables: Sequence[ScoreTable]) -> Analysis:
+    shared = audit.analyse(tables[0]) if audit.is_about_data else None
+    analysis = Analysis()
+    for table in tables:
+        analysis.extend(shared.credited_to(table.model) if shared else audit.analyse(table))
+    return analysis
 
 
 def _versions() -> dict[str, str]:

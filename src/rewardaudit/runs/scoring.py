@@ -1,6 +1,6 @@
 """Streaming a data set through a model, a chunk at a time, into a table of scores."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple, cast
@@ -43,42 +43,40 @@ class _Chunk(NamedTuple):
     comparisons: pa.Table | None = None
 
 
-def score_models(inputs: Inputs, plan: Plan, progress: Progress) -> Iterator[ScoredModel]:
-    """One model after another, so that only one is ever in memory."""
-    for model in inputs.models:
-        work, tables, reading = Work(), [], None
-        try:
-            for sample in inputs.samples:
-                name = sample.settings.name
-                meter = Meter(work, partial(progress, model.name, name))
-                rows, comparisons = _stream(model, sample, plan, meter)
-                examination = model.examine(
-                    sample.store.shortest(sample.positions, _ITEMS_EXAMINED)
-                )
-                reading = reading or examination.reading
-                table = ScoreTable(
-                    model.name,
-                    name,
-                    rows,
-                    comparisons,
-                    examination.checks,
-                    model.is_baseline,
-                    model.squashed_by_design,
-                    model.view,
-                    fetch=sample.store.__getitem__,
-                )
-                tables.append(table)
-        finally:
-            model.release()
-        settings = ModelSettings(
-            name=model.name,
-            spec=model.spec,
-            comparable=model.comparable,
-            details=model.details(),
-            reading=reading,
-            work=work,
-        )
-        yield ScoredModel(settings, tables)
+def score_model(model: Model, inputs: Inputs, plan: Plan, progress: Progress) -> ScoredModel:
+    """The model is released afterwards, so that only one is ever in memory."""
+    work, tables, reading = Work(), [], None
+    try:
+        for sample in inputs.samples:
+            name = sample.settings.name
+            meter = Meter(work, partial(progress, model.name, name))
+            rows, comparisons = _stream(model, sample, plan, meter)
+            examination = model.examine(sample.store.shortest(sample.positions, _ITEMS_EXAMINED))
+            reading = reading or examination.reading
+            table = ScoreTable(
+                model.name,
+                name,
+                rows,
+                comparisons,
+                examination.checks,
+                model.is_baseline,
+                model.squashed_by_design,
+                model.view,
+                fetch=sample.store.__getitem__,
+                seed=inputs.seed,
+            )
+            tables.append(table)
+    finally:
+        model.release()
+    settings = ModelSettings(
+        name=model.name,
+        spec=model.spec,
+        comparable=model.comparable,
+        details=model.details(),
+        reading=reading,
+        work=work,
+    )
+    return ScoredModel(settings, tables)
 
 
 def _stream(

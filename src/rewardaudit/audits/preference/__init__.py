@@ -10,12 +10,13 @@ from rewardaudit.audits.preference.findings import (
     model_findings,
 )
 from rewardaudit.audits.preference.misses import Misses
-from rewardaudit.audits.preference.outcomes import MOST_TAG_VALUES, Outcomes, Slice, common_outcomes
+from rewardaudit.audits.preference.outcomes import Outcomes, common_outcomes
 from rewardaudit.audits.preference.position import Position
 from rewardaudit.audits.results import Analysis, Gallery, Metric, MetricInfo
+from rewardaudit.audits.slicing import MOST_TAG_VALUES, Slice
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.stats.aggregates import AGGREGATES, aggregate_steps
-from rewardaudit.stats.intervals import Difference, Estimate, paired_difference
+from rewardaudit.stats.intervals import Difference, paired_difference
 
 ACCURACY = MetricInfo(
     "preference.accuracy",
@@ -24,6 +25,7 @@ ACCURACY = MetricInfo(
     better="higher",
     counts="pairs",
     chance=CHANCE,
+    ranks=True,
 )
 TIE_RATE = MetricInfo(
     "preference.tie_rate",
@@ -76,7 +78,8 @@ class Preference(Audit):
         analysis = Analysis(findings=model_findings(table, outcomes, accuracy, misses, bias))
         for info, measure in ((ACCURACY, outcomes.accuracy), (TIE_RATE, outcomes.tie_rate)):
             for part in (outcomes.whole, *outcomes.parts):
-                analysis.metrics.append(_metric(table, info, part.tags, measure(part.items)))
+                found = measure(part.items)
+                analysis.metrics.append(info.row(table.about, part.tags, found, _NO_PAIRS))
         analysis.metrics += _order_metrics(table, position) if position else _aggregates(table)
         if worst := misses.worst(outcomes.whole.items, _WORST_MISSES):
             gallery = Gallery(**table.about, audit=AUDIT, title="Worst misses", examples=worst)
@@ -90,9 +93,7 @@ class Preference(Audit):
         metrics, overall = [], []
         for first, second in matches:
             for part, gap in _accuracy_gaps(first, second):
-                metric = _metric(first, ACCURACY, part.tags, gap)
-                metric.versus, metric.p = second.model, gap.p
-                metrics.append(metric)
+                metrics.append(ACCURACY.row(first.against(second), part.tags, gap, _NO_PAIRS))
                 if not part.tags:
                     overall.append((first, second, gap))
         return Analysis(metrics=metrics, findings=comparison_findings(overall))
@@ -108,9 +109,9 @@ def _accuracy_gaps(first: ScoreTable, second: ScoreTable) -> Iterator[tuple[Slic
 
 
 def _order_metrics(table: ScoreTable, position: Position) -> Iterator[Metric]:
-    yield _metric(table, ACCURACY, {"orders": "averaged"}, position.averaged_accuracy)
-    yield _metric(table, POSITION_BIAS, {}, position.bias, _ONE_ORDER)
-    yield _metric(table, ORDER_FLIP_RATE, {}, position.flip_rate, _ONE_ORDER)
+    yield ACCURACY.row(table.about, {"orders": "averaged"}, position.averaged_accuracy, _NO_PAIRS)
+    yield POSITION_BIAS.row(table.about, {}, position.bias, _ONE_ORDER)
+    yield ORDER_FLIP_RATE.row(table.about, {}, position.flip_rate, _ONE_ORDER)
 
 
 def _aggregates(table: ScoreTable) -> Iterator[Metric]:
@@ -119,17 +120,4 @@ def _aggregates(table: ScoreTable) -> Iterator[Metric]:
     if steps.notna().any():
         for name in AGGREGATES:
             outcomes = Outcomes.of_scores(table, aggregate_steps(steps.tolist(), name))
-            yield _metric(table, ACCURACY, {"aggregate": name}, outcomes.accuracy(), _NO_AGGREGATE)
-
-
-def _metric(
-    table: ScoreTable,
-    info: MetricInfo,
-    tags: dict[str, str],
-    found: Estimate | None,
-    why_not: str = _NO_PAIRS,
-) -> Metric:
-    which = {**table.about, "name": info.name, "slice": tags}
-    if found is None:
-        return Metric(**which, value=None, low=None, high=None, n=0, note=why_not)
-    return Metric(**which, value=found.value, low=found.low, high=found.high, n=found.n)
+            yield ACCURACY.row(table.about, {"aggregate": name}, outcomes.accuracy(), _NO_AGGREGATE)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.examples import example
-from rewardaudit.audits.preference.outcomes import Mask
 from rewardaudit.audits.results import Example
+from rewardaudit.audits.slicing import Mask
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.verdicts import judged_pairs
 from rewardaudit.stats.pairs import first_rows
@@ -19,7 +20,7 @@ class Misses:
     def __init__(self, table: ScoreTable) -> None:
         self._table = table
 
-    def worst(self, items: Mask, count: int) -> list[Example]:
+    def worst(self, items: Mask, count: int = EXAMPLES_PER_FINDING) -> list[Example]:
         """Those with the widest margin for the wrong response, one per prompt."""
         misses = self._ranked[items[self._ranked["owner"]]].drop_duplicates("group").head(count)
         return [

@@ -1,45 +1,22 @@
-"""A model's wins, ties and losses per item, and the slices in which they are counted."""
-
-from dataclasses import dataclass
-from functools import cached_property
+"""A model's wins, ties and losses per item."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from rewardaudit.audits.table import (
-    TAG_PREFIX,
-    ScoreTable,
-    matching_rows,
-    scores_at,
-    slices,
-    tag_names,
-)
+from rewardaudit.audits.slicing import Mask, Slices
+from rewardaudit.audits.table import ScoreTable, matching_rows, scores_at
 from rewardaudit.audits.verdicts import PAIR, judged_pairs, wins_on
 from rewardaudit.stats.intervals import Share, share
 from rewardaudit.stats.pairs import Floats, Ints, Tally, tally_outcomes, tally_pairs
 
-Mask = NDArray[np.bool_]
 
-MOST_TAG_VALUES = 100
-
-
-@dataclass(frozen=True)
-class Slice:
-    tags: dict[str, str]
-    items: Mask
-
-    def __str__(self) -> str:
-        return ", ".join(f"{tag}={value}" for tag, value in self.tags.items())
-
-
-class Outcomes:
+class Outcomes(Slices):
     """Everything here has a row per item of the table."""
 
     def __init__(self, table: ScoreTable, tally: Tally) -> None:
+        super().__init__(table.originals.iloc[tally.first_row])
         self.tally = tally
-        self._items = table.originals.iloc[tally.first_row]
         self.groups: Ints = self._items["group"].to_numpy()
-        self.whole = Slice({}, np.ones(len(self._items), dtype=bool))
 
     @classmethod
     def of(cls, table: ScoreTable) -> "Outcomes":
@@ -62,22 +39,6 @@ class Outcomes:
         )
         items = table.originals["item"].to_numpy()
         return cls(table, tally_outcomes(items, np.asarray(rows, np.int64), *outcomes))
-
-    @cached_property
-    def crowded_tags(self) -> list[str]:
-        """Tags with too many values to be a way of slicing, such as an id."""
-        tags = tag_names(self._items)
-        return [tag for tag in tags if self._items[TAG_PREFIX + tag].nunique() > MOST_TAG_VALUES]
-
-    @cached_property
-    def parts(self) -> list[Slice]:
-        """A slice for each value of each tag."""
-        return [
-            Slice({tag: value}, items)
-            for tag in tag_names(self._items)
-            if tag not in self.crowded_tags
-            for value, items in slices(self._items, tag)
-        ]
 
     def accuracy(self, items: Mask | slice = slice(None)) -> Share | None:
         return self._share(self.tally.wins, self.tally.pairs, items)

@@ -1,0 +1,88 @@
+"""The data of charts that metrics alone cannot give. Reports decide how they look."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field, FiniteFloat
+
+
+class Axis(BaseModel):
+    title: str
+    is_share: bool = False
+    is_log: bool = False
+
+
+class Point(BaseModel):
+    """`low` and `high` are the interval of `y`."""
+
+    x: FiniteFloat
+    y: FiniteFloat
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
+    x_low: FiniteFloat | None = None
+    x_high: FiniteFloat | None = None
+    label: str | None = None
+
+
+class Line(BaseModel):
+    name: str
+    points: list[Point]
+    role: Literal["measured", "reference"] = "measured"
+    """A reference, such as a fit or what chance would give, is drawn more quietly."""
+
+
+class Marker(BaseModel):
+    """A place on the x axis worth pointing out."""
+
+    x: FiniteFloat
+    label: str
+
+
+class Cell(BaseModel):
+    row: str
+    column: str
+    value: FiniteFloat
+    low: FiniteFloat | None = None
+    high: FiniteFloat | None = None
+    n: int
+
+
+class _Plot(BaseModel):
+    model: str
+    data: str
+    audit: str
+    title: str
+    """Plots of one title are shown together, one for each model."""
+    caption: str
+    """How to read it."""
+
+
+class Curves(_Plot):
+    kind: Literal["curves"] = "curves"
+    x: Axis
+    y: Axis
+    lines: list[Line]
+    markers: list[Marker] = Field(default_factory=list)
+
+
+class Scatter(_Plot):
+    """Labelled points on two axes of one unit, with the diagonal on which they would agree."""
+
+    kind: Literal["scatter"] = "scatter"
+    x: Axis
+    y: Axis
+    points: list[Point]
+
+
+class HeatMap(_Plot):
+    """Shares. Rows and columns stand in the order in which `cells` first names them."""
+
+    kind: Literal["heat map"] = "heat map"
+    row_title: str
+    column_title: str
+    cells: list[Cell]
+    neutral: FiniteFloat
+    """The value that is neither good nor bad."""
+    better: Literal["higher", "lower"]
+
+
+Plot = Annotated[Curves | Scatter | HeatMap, Field(discriminator="kind")]
