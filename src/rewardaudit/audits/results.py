@@ -29,6 +29,10 @@ class MetricInfo:
     """What a coin flip would get, where that is a fixed number."""
     ranks: bool = False
     """Whether several models are ranked by it. The audit must then give paired differences."""
+    decimals: int = 3
+    """How many reports show, unless it is a share."""
+    is_mutual: bool = False
+    """Whether a row with `versus` describes the two models together, and is no difference."""
 
     def row(
         self, about: dict[str, Any], tags: dict[str, str], found: Estimate | None, why_not: str

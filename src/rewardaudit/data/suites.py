@@ -51,8 +51,8 @@ def _ppe_best_of_k(name: str, questions: str, checked: str) -> Suite:
 SUITES = {
     "starter": Suite(
         description="Short math, code, instruction, chat and safety items; needs no network",
-        note="The starter suite's math, code and instruction labels are verified by program; "
-        "its chat and safety pairs are model-labelled.",
+        note="The starter suite's chat and safety pairs are model-labelled; its other labels are "
+        "verified by program.",
         layout="items",
         tables=_starter,
     ),
