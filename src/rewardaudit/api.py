@@ -84,6 +84,8 @@ def audit(
     *,
     only: str | Iterable[str] | None = None,
     gold: Any = None,
+    verify: str | None = None,
+    allow_code_execution: bool = False,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -102,6 +104,8 @@ def audit(
             list of rows; or a list of these.
         only: The audits to run. By default, all that apply.
         gold: A stronger model, by which to judge the audited models' best-of-N picks.
+        verify: Label the responses first, by "math", "choice", "instructions" or "code".
+        allow_code_execution: Let "code" run the data's code. This is no security sandbox.
         limit: How many prompts to sample from each data set, or "all".
         seed: Decides the sample.
         layout: The data's layout, if it is not to be recognised from its fields.
@@ -118,7 +122,15 @@ def audit(
     with (
         showing_progress(progress) as tell,
         open_inputs(
-            model, data, reading, limit=limit, seed=seed, use_cache=cache, gold=gold
+            model,
+            data,
+            reading,
+            limit=limit,
+            seed=seed,
+            use_cache=cache,
+            gold=gold,
+            verify=verify,
+            allow_code_execution=allow_code_execution,
         ) as inputs,
     ):
         return Run(*run_audits(inputs, audits, tell))
@@ -129,6 +141,8 @@ def score(
     data: Any,
     output: StrPath | None = None,
     *,
+    verify: str | None = None,
+    allow_code_execution: bool = False,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -149,7 +163,16 @@ def score(
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
         showing_progress(progress) as tell,
-        open_inputs(model, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
+        open_inputs(
+            model,
+            data,
+            reading,
+            limit=limit,
+            seed=seed,
+            use_cache=cache,
+            verify=verify,
+            allow_code_execution=allow_code_execution,
+        ) as inputs,
     ):
         if path is not None:
             check_nothing_is_lost(path, inputs.samples)

@@ -20,12 +20,15 @@ def command(
     gold: Annotated[
         str | None, Option(metavar="MODEL", help="A stronger model, to judge best-of-N picks by.")
     ] = None,
+    verify: options.Verify = None,
+    allow_code_execution: options.AllowCodeExecution = False,
     output: options.RunFolder = None,
     as_json: options.Json = False,
     **inputs: Any,
 ) -> None:
     """Audit models, and write result.json, scores.parquet and report.html."""
     check_writable(output or new_run_folder())
+    inputs.update(verify=verify, allow_code_execution=allow_code_execution)
     with stdout_kept_clear():
         names = ",".join(only) if only else None
         run = rewardaudit.audit(models, data, only=names, gold=gold, **inputs)

@@ -21,6 +21,14 @@ RunFolder = Annotated[
     Path | None,
     Option("--output", "-o", metavar="DIR", help="The run folder; by default a new one in runs/."),
 ]
+Verify = Annotated[
+    str | None,
+    Option(metavar="NAME", help="Label the responses first: math, choice, instructions or code."),
+]
+AllowCodeExecution = Annotated[
+    bool,
+    Option("--allow-code-execution", help="Let --verify code run the data's code. No sandbox."),
+]
 Json = Annotated[bool, Option("--json", help="Print result.json, and nothing else, to stdout.")]
 
 

@@ -15,8 +15,11 @@ def command(
     models: options.Models,
     data: options.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The item file.")],
+    verify: options.Verify = None,
+    allow_code_execution: options.AllowCodeExecution = False,
     **inputs: Any,
 ) -> None:
     """Write the data as an item file, with each model's scores filled in."""
+    inputs.update(verify=verify, allow_code_execution=allow_code_execution)
     run = rewardaudit.score(models, data, output, **inputs)
     print_run(run, f"Items: {output}")

@@ -55,6 +55,11 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         self._file.seek(self._offsets[position], os.SEEK_SET)
         return Item.model_validate_json(self._file.read(self.sizes[position]))
 
+    def __setitem__(self, position: int, item: Item) -> None:
+        """Replace an item by one with the same prompt and candidates, such as a relabelled one."""
+        self._offsets[position] = self._file.seek(0, os.SEEK_END)
+        self.sizes[position] = self._append(item)
+
     def __exit__(self, *_: object) -> None:
         self._file.close()
 

@@ -18,6 +18,7 @@ from rewardaudit.models.base import Model
 from rewardaudit.models.context import Context
 from rewardaudit.models.spec import distinct
 from rewardaudit.runs.record import DataSettings
+from rewardaudit.verifiers import Labeller, Verifier, open_verifier
 
 Limit = int | str | None
 
@@ -50,12 +51,17 @@ def open_inputs(
     seed: int,
     use_cache: bool,
     gold: Any = None,
+    verify: str | None = None,
+    allow_code_execution: bool = False,
 ) -> Iterator[Inputs]:
     """`models` and `data` are each one thing or a list of them."""
     prompts = _prompt_limit(limit)
     if seed < 0:
         raise UsageError(f"--seed must be 0 or more, not {seed}.")
     with ExitStack() as stack:
+        verifier = None
+        if verify is not None:
+            verifier = open_verifier(verify, allow_code_execution=allow_code_execution)
         sources = [Source(each, reading) for each in _data_list(data)]
         samples = []
         for source, name in zip(sources, distinct([each.name for each in sources]), strict=True):
@@ -72,7 +78,25 @@ def open_inputs(
             sample=partial(_few_items, samples, seed),
         )
         audited = _models(models, context)
-        yield Inputs(audited, samples, prompts or limit, seed, _gold(gold, context))
+        inputs = Inputs(audited, samples, prompts or limit, seed, _gold(gold, context))
+        if verifier is not None:  # Last, since it is slow and a mistyped model should not wait.
+            with verifier:
+                for sample in samples:
+                    _verify(sample, verifier)
+        yield inputs
+
+
+def _verify(sample: Sample, verifier: Verifier) -> None:
+    labeller = Labeller(verifier)
+    items = labeller.label(map(sample.store.__getitem__, sample.positions))
+    for position, item in zip(sample.positions, items, strict=True):
+        sample.store[position] = item
+    settings = sample.settings
+    labeller.check_any_verified(settings.name)
+    # A reader's remark that the data has no labels is no longer true.
+    settings.notes = labeller.notes() + [
+        each for each in settings.notes if "no labels." not in each
+    ]
 
 
 def _few_items(samples: Sequence[Sample], seed: int, prompts: int) -> Iterator[Item]:
