@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rewardaudit.audits import select_audits
+from rewardaudit.audits.comparison.listing import list_disagreements
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.setup import Doctor
 from rewardaudit.audits.table import ScoreTable
@@ -59,6 +60,15 @@ class Run:
     def comparisons(self) -> pd.DataFrame:
         """A row per verdict of a judge, with the columns of `comparisons.parquet`."""
         return as_frame(self._tables, COMPARISONS)
+
+    @property
+    def disagreements(self) -> pd.DataFrame:
+        """A row per pair that one of two models gets right and the other does not.
+
+        `better` and `worse` are the candidates' positions in the item, and `right` names `model`
+        or `versus`.
+        """
+        return list_disagreements(self._tables)
 
     def to_dict(self) -> dict[str, Any]:
         """The contents of `result.json`: settings, skipped audits and work as well."""

@@ -7,7 +7,7 @@ import pytest
 from stored import metric, pairs
 
 import rewardaudit
-from rewardaudit.runs import folder
+from rewardaudit.runs import folder, keeping
 
 GOOD = [1] * 45 + [-1] * 5
 POOR = [1] * 30 + [-1] * 20
@@ -71,6 +71,50 @@ def test_runs_on_different_items_are_not_paired(tmp_path):
     assert metrics["data"].nunique() == 2
 
 
+def disagreeing(runs):
+    galleries = rewardaudit.report(runs).to_dict()["galleries"]
+    return {
+        (each["model"], each["versus"]): each["examples"] for each in galleries if each["versus"]
+    }
+
+
+def test_saved_runs_show_their_disagreements_as_text_even_when_merged_again(tmp_path):
+    old = saved(tmp_path / "old", pairs([3, -2, 1]))
+    new = saved(tmp_path / "new", pairs([-1, 5, 1])[::-1])
+    shown = disagreeing([old, new])
+    assert {key: [each["prompt"] for each in examples] for key, examples in shown.items()} == {
+        ("rm (old)", "rm (new)"): ["Question 0 on {}"],
+        ("rm (new)", "rm (old)"): ["Question 1 on {}"],
+    }
+    rewardaudit.report([old, new]).save(tmp_path / "both")
+    again = disagreeing([tmp_path / "both", saved(tmp_path / "best", pairs([1, 1, 1]))])
+    assert again["rm", "rm (old)"][0]["responses"][1]["text"] == "worse"
+
+
+def test_without_kept_texts_a_disagreement_has_its_id_and_scores(tmp_path, monkeypatch):
+    good = saved(tmp_path / "good", pairs([2, 2], subset="a"))
+    assert not (good / "examples.jsonl.gz").exists()
+    monkeypatch.setattr(keeping, "_MOST_BYTES", 150)
+    poor = saved(tmp_path / "poor", pairs([-1, -3], subset="a"))
+    kept, bare = disagreeing([good, poor])["rm (good)", "rm (poor)"]
+    assert (kept["id"], kept["responses"][0]["text"]) == ("2", "better")
+    assert (bare["id"], bare["tags"], bare["prompt"]) == ("1", {"subset": "a"}, None)
+    assert [each["score"] for each in bare["responses"]] == [2, 0]
+    assert not (saved(poor, pairs([1])) / "examples.jsonl.gz").exists()
+
+
+def test_a_gallery_follows_the_renaming_of_both_its_models(tmp_path):
+    data = pairs(GOOD, others={"other": POOR})
+    assert ("rm (a)", "other (a)") in disagreeing([saved(tmp_path / name, data) for name in "ab"])
+
+
+def test_disagreements_are_listed_across_runs_of_different_samples(tmp_path):
+    runs = [saved(tmp_path / "old", pairs(POOR)[:40]), saved(tmp_path / "new", pairs(GOOD))]
+    listed = rewardaudit.report(runs).disagreements
+    assert listed["id"].tolist() == [str(number) for number in range(31, 41)]
+    assert set(listed["right"]) == {"rm (new)"}
+
+
 def test_a_failed_save_leaves_the_earlier_run_whole(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
@@ -89,6 +133,7 @@ def test_a_failed_save_leaves_the_earlier_run_whole(tmp_path, monkeypatch):
         ("result.json", '{"format": 1}', "not a rewardaudit result"),
         ("result.json", "{", "Cannot read"),
         ("scores.parquet", "PAR1", "Cannot read .*scores.parquet"),
+        ("examples.jsonl.gz", "{", "Cannot read .*examples.jsonl.gz"),
     ],
 )
 def test_a_run_that_cannot_be_opened_says_why(name, content, message, tmp_path):

@@ -4,29 +4,46 @@ import math
 from collections.abc import Mapping
 
 from rewardaudit.audits.results import Example, ShownResponse
-from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.table import TAG_PREFIX, ItemTexts, ScoreTable, tag_names
+from rewardaudit.items import View
 
 _LONGEST_TEXT = 6000
 
 
 def example(table: ScoreTable, roles: Mapping[int, str], note: str | None = None) -> Example:
-    """Some candidates of one item. `roles` maps rows of `table.originals` to their captions."""
-    if table.fetch is None:
-        raise ValueError("examples need a table with texts")
+    """Some candidates of one item. `roles` maps rows of `table.originals` to their captions.
+
+    Of an item whose texts a saved run did not keep, it gives the id, the tags and the scores.
+    """
     rows = table.originals.loc[list(roles)].to_dict("records")
-    item = table.fetch(rows[0]["item"])
+    texts = item_texts(table, rows[0]["item"], rows[0]["item_hash"], table.view)
     responses = [
         ShownResponse(
             role=role,
-            text=_shorten(item.candidates[row["candidate"]].as_text(table.view)),
+            text=texts.responses[row["candidate"]] if texts else None,
             score=None if math.isnan(row["score"]) else row["score"],
             truncated=row["truncated"],
         )
         for row, role in zip(rows, roles.values(), strict=True)
     ]
-    prompt = None if item.prompt is None else _shorten(item.prompt_text())
+    tags = {tag: rows[0][TAG_PREFIX + tag] for tag in tag_names(table.originals)}
     return Example(
-        id=rows[0]["id"], tags=item.tags, prompt=prompt, responses=responses, note=_shorten(note)
+        id=rows[0]["id"],
+        tags={tag: value for tag, value in tags.items() if isinstance(value, str)},
+        prompt=texts.prompt if texts else None,
+        responses=responses,
+        note=_shorten(note),
+    )
+
+
+def item_texts(table: ScoreTable, position: int, item_hash: int, view: View) -> ItemTexts | None:
+    if table.fetch is None:
+        return table.kept.get(item_hash)
+    item = table.fetch(position)
+    return ItemTexts(
+        item_hash=item_hash,
+        prompt=None if item.prompt is None else _shorten(item.prompt_text()),
+        responses=[_shorten(candidate.as_text(view)) for candidate in item.candidates],
     )
 
 

@@ -1,7 +1,7 @@
 """One model's scores on one data set, as columns: what audits analyse and runs save."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
+from pydantic import BaseModel
 
 from rewardaudit.items import Item, View
 from rewardaudit.models.examination import Check
@@ -60,6 +61,14 @@ COMPARISON_COLUMNS = {
 }
 
 
+class ItemTexts(BaseModel):
+    """As much of an item as an example shows."""
+
+    item_hash: int
+    prompt: str | None
+    responses: list[str | None]
+
+
 @dataclass(frozen=True)
 class ScoreTable:
     """A row per candidate, ordered by item, then variant, then candidate.
@@ -77,10 +86,12 @@ class ScoreTable:
     squashed_by_design: bool = False
     view: View = "full"
     fetch: Callable[[int], Item] | None = None
-    """Gives an item's texts from its position; a table read from a saved run has none."""
+    """Gives an item's texts from its position, for as long as the run lasts."""
     seed: int = 0
     gold: str | None = None
     """The name of the model whose scores are in the column `gold`."""
+    kept: Mapping[int, ItemTexts] = field(default_factory=dict)
+    """By `item_hash`, the few texts that remain once there is no `fetch`."""
 
     @property
     def about(self) -> dict[str, Any]:
@@ -129,6 +140,10 @@ def matching_rows(first: ScoreTable, second: ScoreTable) -> NDArray[np.int64]:
 
     Items are matched by content, so the tables may come from different runs and samples.
     """
+    if all(
+        first.originals[key].equals(second.originals[key]) for key in ("item_hash", "candidate")
+    ):
+        return np.arange(len(first.originals))
 
     def keys(rows: pd.DataFrame) -> pd.MultiIndex:
         content = rows[["item_hash", "candidate"]]

@@ -1,6 +1,8 @@
 """The run folder: the record, the rows behind it, and the report."""
 
+import gzip
 import json
+import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
@@ -14,6 +16,7 @@ from rewardaudit.audits.table import (
     CATEGORY,
     COLUMNS,
     COMPARISON_COLUMNS,
+    ItemTexts,
     ScoreTable,
 )
 from rewardaudit.errors import DataError
@@ -23,20 +26,26 @@ from rewardaudit.runs.record import FORMAT, Record
 RESULT = "result.json"
 SCORES = "scores.parquet"
 COMPARISONS = "comparisons.parquet"
+EXAMPLES = "examples.jsonl.gz"
 REPORT = "report.html"
 
 
 def run_folder(path: Path) -> Path:
     """The folder, given it or one of its files."""
-    return path.parent if path.name in (RESULT, SCORES, COMPARISONS, REPORT) else path
+    return path.parent if path.name in (RESULT, SCORES, COMPARISONS, EXAMPLES, REPORT) else path
 
 
 def write_run(folder: Path, record: Record, tables: Sequence[ScoreTable], html: str) -> None:
     """No file of an earlier run is replaced until all the new ones are whole."""
     judged = any(table.comparisons is not None for table in tables)
+    kept = {key: texts for table in tables for key, texts in table.kept.items()}
     with ExitStack() as stack:
         for name, text in ((RESULT, record.to_json()), (REPORT, html)):
             stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
+        if kept:
+            lines = "".join(f"{texts.model_dump_json()}\n" for texts in kept.values())
+            packed = gzip.compress(lines.encode(), compresslevel=6, mtime=0)
+            stack.enter_context(replacing(folder / EXAMPLES)).write_bytes(packed)
         for name in (SCORES, COMPARISONS) if judged else (SCORES,):
             schema = _schema(tables, name)
             scratch = stack.enter_context(replacing(folder / name))
@@ -45,6 +54,8 @@ def write_run(folder: Path, record: Record, tables: Sequence[ScoreTable], html: 
                     writer.write_table(part)
     if not judged:
         (folder / COMPARISONS).unlink(missing_ok=True)
+    if not kept:
+        (folder / EXAMPLES).unlink(missing_ok=True)
 
 
 def read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
@@ -55,9 +66,9 @@ def read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
     ]
     scores = _read_parts(folder / SCORES, keys)
     comparisons = _read_parts(folder / COMPARISONS, keys) if judges else {}
-    seed = record.settings.seed
+    seed, kept = record.settings.seed, _read_texts(folder / EXAMPLES)
     return record, [
-        ScoreTable(*key, rows, comparisons[key] if key[0] in judges else None, seed=seed)
+        ScoreTable(*key, rows, comparisons[key] if key[0] in judges else None, seed=seed, kept=kept)
         for key, rows in scores.items()
         if len(rows)
     ]
@@ -101,6 +112,18 @@ def _read_parts(path: Path, keys: list[tuple[str, str]]) -> dict[tuple[str, str]
             f"Cannot read {path}: {error}. Copy the whole run folder, or audit again."
         ) from error
     return {key: rows[(models == key[0]) & (data == key[1])] for key in keys}
+
+
+def _read_texts(path: Path) -> dict[int, ItemTexts]:
+    try:
+        lines = gzip.decompress(path.read_bytes()).splitlines()
+        return {texts.item_hash: texts for texts in map(ItemTexts.model_validate_json, lines)}
+    except FileNotFoundError:
+        return {}
+    except (OSError, EOFError, zlib.error, ValidationError) as error:
+        raise DataError(
+            f"Cannot read {path}. Copy it again, or delete it to do without the examples' texts."
+        ) from error
 
 
 def _read_record(path: Path) -> Record:

@@ -13,6 +13,7 @@ from rewardaudit.audits.results import Analysis
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
 from rewardaudit.models.spec import distinct
+from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record
 
 
@@ -23,7 +24,7 @@ class SavedRun(NamedTuple):
 
 
 def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
-    runs = _told_apart(runs)
+    runs = _sharing_texts(_told_apart(runs))
     analysis = Analysis()
     for run in runs:
         analysis.extend(run.record.analysis)
@@ -46,7 +47,14 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
             "data": list({data.name: data for each in everything for data in each.data}.values()),
         }
     )
-    return Record.of(settings, analysis), [table for run in runs for table in run.tables]
+    tables = [table for run in runs for table in run.tables]
+    return Record.of(settings, analysis), with_kept_texts(tables) if len(runs) > 1 else tables
+
+
+def _sharing_texts(runs: Sequence[SavedRun]) -> list[SavedRun]:
+    """A run keeps the texts of its own misses, which are the others' wins."""
+    kept = {key: texts for run in runs for each in run.tables for key, texts in each.kept.items()}
+    return [run._replace(tables=[replace(each, kept=kept) for each in run.tables]) for run in runs]
 
 
 def _told_apart(runs: Sequence[SavedRun]) -> list[SavedRun]:
@@ -82,5 +90,7 @@ def _renamed(run: SavedRun, models: dict[str, str], data: dict[str, str]) -> Sav
             row.model, row.data = models[row.model], data[row.data]
     for metric in record.metrics:
         metric.versus = metric.versus and models[metric.versus]
+    for gallery in record.galleries:
+        gallery.versus = gallery.versus and models[gallery.versus]
     tables = [replace(each, model=models[each.model], data=data[each.data]) for each in run.tables]
     return SavedRun(run.label, record, tables)

@@ -7,11 +7,13 @@ from importlib.metadata import version
 from itertools import combinations
 
 from rewardaudit.audits.base import Audit
+from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.results import Analysis
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
 from rewardaudit.runs.gold import score_gold, with_gold
 from rewardaudit.runs.inputs import Inputs
+from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record, Settings
 from rewardaudit.runs.scoring import Plan, Progress, score_model
 
@@ -47,7 +49,10 @@ def run_audits(
         data=[sample.settings for sample in inputs.samples],
         versions=_versions(),
     )
-    return Record.of(settings, analysis), [table for model in models for table in model.tables]
+    scored = [table for model in models for table in model.tables]
+    if Comparison.name in settings.audits:
+        scored = with_kept_texts(scored)
+    return Record.of(settings, analysis), scored
 
 
 def _analyse(audit: Audit, tables: Sequence[ScoreTable]) -> Analysis:

@@ -13,7 +13,7 @@ from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.verdicts import judged_pairs
-from rewardaudit.stats.pairs import first_rows
+from rewardaudit.stats.pairs import Ints, first_rows
 
 
 class Misses:
@@ -22,11 +22,16 @@ class Misses:
 
     def worst(self, items: Mask, count: int = EXAMPLES_PER_FINDING) -> list[Example]:
         """Those with the widest margin for the wrong response, one per prompt."""
+        return [self._example(*pair) for pair in self.pairs(items, count)]
+
+    def pairs(self, items: Mask, count: int = EXAMPLES_PER_FINDING) -> list[tuple[int, int, float]]:
+        """The same, as the better response's row, the worse one's, and the former's lead."""
         misses = self._ranked[items[self._ranked["owner"]]].drop_duplicates("group").head(count)
-        return [
-            self._example(row["better"], row["worse"], row["lead"])
-            for row in misses.to_dict("records")
-        ]
+        return [(row["better"], row["worse"], row["lead"]) for row in misses.to_dict("records")]
+
+    def rows(self) -> Ints:
+        """The better response's row in every miss, worst first."""
+        return self._ranked["better"].to_numpy(np.int64)
 
     @cached_property
     def _ranked(self) -> pd.DataFrame:
