@@ -7,6 +7,7 @@ from pydantic import BaseModel, Field, FiniteFloat
 
 from rewardaudit.audits.plots import Plot
 from rewardaudit.models.examination import Check
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference, Estimate
 
 Severity = Literal["high", "medium", "info"]
@@ -41,7 +42,8 @@ class MetricInfo:
         which = {**about, "name": self.name, "slice": tags}
         if found is None:
             return Metric(**which, value=None, low=None, high=None, n=0, note=why_not)
-        p = found.p if isinstance(found, Difference) and "versus" in about else None
+        is_tested = "versus" in about and found.groups >= FEWEST_PROMPTS
+        p = found.p if isinstance(found, Difference) and is_tested else None
         return Metric(**which, value=found.value, low=found.low, high=found.high, n=found.n, p=p)
 
 
@@ -106,6 +108,8 @@ class Gallery(BaseModel):
     """Examples worth reading whatever the findings are, such as a model's worst misses."""
 
     model: str
+    versus: str | None = None
+    """The model that the examples' notes call "the other"."""
     data: str
     audit: str
     title: str

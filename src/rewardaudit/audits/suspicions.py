@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from rewardaudit.audits.results import Example, Finding, Severity
+from rewardaudit.audits.results import Example, Finding, Metric, Severity
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
+from rewardaudit.stats import discoveries
 from rewardaudit.stats.discoveries import significant
 from rewardaudit.stats.intervals import Estimate
 
-FEWEST_PROMPTS = 10
-"""With fewer, no test is trusted."""
+FEWEST_PROMPTS = discoveries.FEWEST_PROMPTS
 EXAMPLES_PER_FINDING = 3
 
 _BASELINE_ADVICE = "This is a baseline: it describes the data, and a real model should beat it."
@@ -59,7 +59,7 @@ def rate(estimate: Estimate, noun: str = "pair") -> str:
     return f"{share} (95% interval {estimate.low:.1%} to {estimate.high:.1%})"
 
 
-def points(gap: Estimate) -> str:
+def points(gap: Estimate | Metric) -> str:
     """Such as "+3.1 points, 95% interval +0.4 to +5.8"."""
-    value, low, high = (f"{each * 100:+z.1f}" for each in (gap.value, gap.low, gap.high))
+    value, low, high = (f"{(each or 0) * 100:+z.1f}" for each in (gap.value, gap.low, gap.high))
     return f"{value} points, 95% interval {low} to {high}"

@@ -51,7 +51,7 @@ class Charts:
         letters = lettered(metric, self.models)
         if metric.versus is not None:
             return letters
-        return f"{letters}\u2002{one_line(metric.model)}"
+        return f"{letters}\u2002{one_line(self.models[metric.model].name)}"
 
     def _chart(self, bands: list[tuple[str, list[Metric]]], chance: float | None) -> Spec:
         notation = Notation.of(bands[0][1][0])
@@ -75,8 +75,8 @@ class Charts:
         model = self.models[metric.model]
         estimate = wording.estimate(metric)
         tooltip = {
-            "Model": metric.model,
-            "Minus": metric.versus,
+            "Model": model.name,
+            "Minus" if Notation.of(metric).difference else "And": metric.versus,
             "Slice": ", ".join(f"{key}: {value}" for key, value in metric.slice.items()),
             "Estimate": estimate,
             "95% interval": wording.interval(metric),

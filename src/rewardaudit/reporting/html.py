@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from rewardaudit.audits import AUDITS
 from rewardaudit.plurals import counted
-from rewardaudit.reporting import wording
+from rewardaudit.reporting import plots, wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.outline import Outline
 from rewardaudit.runs.record import Record
@@ -23,11 +23,12 @@ def render_html(record: Record) -> str:
     """The whole report, with its styles, scripts and charts inside it."""
     outline = Outline.of(record)
     style = _asset("report.css")
-    scripts = [_chart_runtime(), _asset("report.js")] if record.metrics else [_asset("report.js")]
+    scripts = [_chart_runtime(), _asset("report.js")] if outline.sections else [_asset("report.js")]
 
     templates = _templates()
     templates.globals.update(
         wording=wording,
+        plotting=plots,
         counted=counted,
         models=outline.models,
         charts=Charts(outline.models),

@@ -1,19 +1,27 @@
 """A record's flat rows, arranged in the order in which people read them."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import TypeVar
 
 from rewardaudit.audits import AUDITS, METRICS
-from rewardaudit.audits.results import Gallery, Metric, MetricInfo
-from rewardaudit.reporting.wording import one_line, shorten
+from rewardaudit.audits.plots import Plot
+from rewardaudit.audits.ranking import Ranking
+from rewardaudit.audits.results import Finding, Gallery, Metric, MetricInfo, Skipped
+from rewardaudit.reporting.wording import Notation, one_line, shorten
 from rewardaudit.runs.record import Record
 
 Row = TypeVar("Row")
 Key = TypeVar("Key", bound=Hashable)
+Result = TypeVar("Result", Metric, Finding, Gallery, Skipped)
 
-MAIN_SLICING = ("subset",)
+MAIN_SLICINGS = (("section",), ("domain",), ("subset",))
+THE_DATA = ""
+"""Stands for the model in results that are the same for every model."""
+
+_MOST_MODELS_CROSSED = 5
+_OWNERS = {info.name: name for name, audit in AUDITS.items() for info in audit.metrics}
 
 
 @dataclass(frozen=True)
@@ -25,11 +33,20 @@ class ModelLabel:
 
     @property
     def letter(self) -> str:
+        if self.index < 0:
+            return "·"
         lap, place = divmod(self.index, len(ascii_uppercase))
         return f"{ascii_uppercase[place]}{lap or ''}"
 
     def short(self, width: int) -> str:
         return shorten(one_line(self.name), width)
+
+
+class Labels(dict[str, ModelLabel]):
+    def __missing__(self, name: str) -> ModelLabel:
+        if name != THE_DATA:
+            raise KeyError(name)
+        return ModelLabel("The data", -1)
 
 
 @dataclass(frozen=True)
@@ -59,6 +76,22 @@ class Measure:
     def title(self) -> str:
         return self.info.title if self.info else self.name
 
+    @property
+    def notes(self) -> list[str]:
+        return _notes(self.overall)
+
+
+@dataclass(frozen=True)
+class Standings:
+    ranking: Ranking
+    title: str
+    own: dict[str, Metric]
+    """Each model's estimate, where it was run on these very items."""
+
+    @property
+    def notes(self) -> list[str]:
+        return _notes(self.own.values())
+
 
 @dataclass(frozen=True)
 class Results:
@@ -66,7 +99,9 @@ class Results:
 
     data: str
     measures: list[Measure]
-    galleries: list[Gallery]
+    galleries: list[list[Gallery]]
+    plots: list[list[Plot]]
+    """Both are grouped by title."""
 
 
 @dataclass(frozen=True)
@@ -89,15 +124,19 @@ class Omission:
 
 @dataclass(frozen=True)
 class Outline:
-    models: dict[str, ModelLabel]
+    models: Labels
+    findings: list[Finding]
+    standings: list[Standings]
     sections: list[Section]
     omissions: list[Omission]
 
     @classmethod
     def of(cls, record: Record) -> "Outline":
-        skipped = _group(record.skipped, lambda skip: (skip.audit, skip.data, skip.reason))
+        skipped = _group(_once(record.skipped), lambda skip: (skip.audit, skip.data, skip.reason))
         return cls(
             models=_labels(record),
+            findings=_once(record.findings),
+            standings=[_standings(ranking, record.metrics) for ranking in record.rankings],
             sections=_sections(record),
             omissions=[
                 Omission(*key, models=[skip.model for skip in skips])
@@ -108,40 +147,98 @@ class Outline:
 
 def lettered(metric: Metric, models: dict[str, ModelLabel]) -> str:
     """Whose estimate this is: "B", or for a difference "B minus A"."""
-    return " minus ".join(
+    return (" minus " if Notation.of(metric).difference else " and ").join(
         models[name].letter for name in (metric.model, metric.versus) if name is not None
     )
 
 
-def _labels(record: Record) -> dict[str, ModelLabel]:
+def _labels(record: Record) -> Labels:
     names = [model.name for model in record.settings.models]
     for rows in (record.metrics, record.findings, record.galleries, record.skipped, record.checks):
         names += [row.model for row in rows]
     names += [metric.versus for metric in record.metrics if metric.versus is not None]
-    return {name: ModelLabel(name, index) for index, name in enumerate(dict.fromkeys(names))}
+    return Labels(
+        (name, ModelLabel(name, index)) for index, name in enumerate(dict.fromkeys(names))
+    )
+
+
+def _audit_of(row: Metric | Finding | Gallery | Skipped) -> str:
+    if not isinstance(row, Metric):
+        return row.audit
+    return _OWNERS.get(row.name, row.name.partition(".")[0])
+
+
+def _once(rows: list[Result]) -> list[Result]:
+    """What is about the data is recorded for every model, and shown for none."""
+    shown = []
+    speakers: dict[str, str] = {}
+    for row in rows:
+        audit = AUDITS.get(_audit_of(row))
+        if audit is None or not audit.is_about_data or getattr(row, "versus", None):
+            shown.append(row)
+        elif speakers.setdefault(row.data, row.model) == row.model:
+            shown.append(row.model_copy(update={"model": THE_DATA}))
+    return shown
+
+
+def _notes(metrics: Iterable[Metric]) -> list[str]:
+    notes = (
+        each.note if each.value is not None else f"Undefined: {each.note}"
+        for each in metrics
+        if each.note
+    )
+    return list(dict.fromkeys(notes))
+
+
+def _standings(ranking: Ranking, metrics: list[Metric]) -> Standings:
+    overall = (row for row in metrics if row.versus is None and not row.slice)
+    own = {
+        row.model: row for row in overall if (row.data, row.name) == (ranking.data, ranking.name)
+    }
+    return Standings(ranking, METRICS[ranking.name].title, own)
 
 
 def _sections(record: Record) -> list[Section]:
-    owners = {info.name: name for name, audit in AUDITS.items() for info in audit.metrics}
-    metrics = _group(record.metrics, lambda row: owners.get(row.name, row.name.partition(".")[0]))
-    galleries = _group(record.galleries, lambda gallery: gallery.audit)
+    metrics = _group(_once(_worth_showing(record)), _audit_of)
+    galleries = _group((each for each in _once(record.galleries) if each.examples), _audit_of)
+    plots = _group(record.plots, lambda plot: plot.audit)
     return [
         Section(
             audit=name,
             question=AUDITS[name].question if name in AUDITS else name,
             method=AUDITS[name].method if name in AUDITS else None,
-            results=_results(metrics.get(name, []), galleries.get(name, [])),
+            results=_results(metrics.get(name, []), galleries.get(name, []), plots.get(name, [])),
         )
-        for name in _in_order([*metrics, *galleries], AUDITS)
+        for name in _in_order([*metrics, *galleries, *plots], AUDITS)
     ]
 
 
-def _results(metrics: list[Metric], galleries: list[Gallery]) -> list[Results]:
+def _worth_showing(record: Record) -> list[Metric]:
+    """Among many models, only the comparisons with the leader: all pairs would fill the page."""
+    leaders = {
+        ranking.data: ranking.places[0].model
+        for ranking in reversed(record.rankings)
+        if len(ranking.places) > _MOST_MODELS_CROSSED
+    }
+    return [
+        row
+        for row in record.metrics
+        if row.versus is None or leaders.get(row.data, row.model) in (row.model, row.versus)
+    ]
+
+
+def _results(metrics: list[Metric], galleries: list[Gallery], plots: list[Plot]) -> list[Results]:
     metrics_on = _group(metrics, lambda metric: metric.data)
     galleries_on = _group(galleries, lambda gallery: gallery.data)
+    plots_on = _group(plots, lambda plot: plot.data)
     return [
-        Results(data, _measures(metrics_on.get(data, [])), galleries_on.get(data, []))
-        for data in dict.fromkeys([*metrics_on, *galleries_on])
+        Results(
+            data,
+            _measures(metrics_on.get(data, [])),
+            list(_group(galleries_on.get(data, []), lambda gallery: gallery.title).values()),
+            list(_group(plots_on.get(data, []), lambda plot: plot.title).values()),
+        )
+        for data in dict.fromkeys([*metrics_on, *galleries_on, *plots_on])
     ]
 
 
@@ -153,17 +250,21 @@ def _measures(metrics: list[Metric]) -> list[Measure]:
 def _measure(name: str, metrics: list[Metric]) -> Measure:
     own = [metric for metric in metrics if metric.versus is None]
     paired = [metric for metric in metrics if metric.versus is not None]
+    # A tag that every item has, with one value, only repeats the whole.
+    whole = {(row.model, row.versus): (row.value, row.n) for row in metrics if not row.slice}
     return Measure(
         name=name,
         info=METRICS.get(name),
         overall=[metric for metric in own if not metric.slice],
-        breakdowns=_breakdowns(own),
+        breakdowns=_breakdowns(own, whole),
         differences=[metric for metric in paired if not metric.slice],
-        difference_breakdowns=_breakdowns(paired),
+        difference_breakdowns=_breakdowns(paired, whole),
     )
 
 
-def _breakdowns(metrics: list[Metric]) -> list[Breakdown]:
+def _breakdowns(
+    metrics: list[Metric], whole: Mapping[tuple[str, str | None], object]
+) -> list[Breakdown]:
     sliced = (metric for metric in metrics if metric.slice)
     breakdowns = []
     for (by, versus), rows in _group(sliced, lambda row: (tuple(row.slice), row.versus)).items():
@@ -171,9 +272,11 @@ def _breakdowns(metrics: list[Metric]) -> list[Breakdown]:
             values: {metric.model: metric for metric in alike}
             for values, alike in _group(rows, lambda row: tuple(row.slice.values())).items()
         }
+        if len(slices) == 1 and all(whole.get((r.model, versus)) == (r.value, r.n) for r in rows):
+            continue
         models = list(dict.fromkeys(metric.model for metric in rows))
         breakdowns.append(Breakdown(by, versus, models, slices))
-    return sorted(breakdowns, key=lambda breakdown: breakdown.by != MAIN_SLICING)
+    return sorted(breakdowns, key=lambda breakdown: breakdown.by not in MAIN_SLICINGS)
 
 
 def _in_order(names: list[str], registry: Iterable[str]) -> list[str]:

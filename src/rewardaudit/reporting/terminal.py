@@ -14,11 +14,14 @@ from rewardaudit.audits.results import Finding, Metric, Severity
 from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
 from rewardaudit.reporting.outline import (
-    MAIN_SLICING,
+    MAIN_SLICINGS,
+    THE_DATA,
+    Labels,
     Measure,
     ModelLabel,
     Outline,
     Results,
+    Standings,
     lettered,
 )
 from rewardaudit.reporting.wording import one_line, plain
@@ -37,7 +40,6 @@ _ESTIMATE_WIDTH = 20
 _SIZE_WIDTH = 6
 _SEVERITY_STYLES: dict[Severity, str] = {"high": "bold red", "medium": "yellow", "info": "cyan"}
 
-Labels = dict[str, ModelLabel]
 Rows = list[tuple[str, dict[str, Metric]]]
 Block = Iterator[RenderableType]
 
@@ -48,12 +50,12 @@ def print_summary(record: Record, console: Console) -> None:
     blocks = [
         _subjects(record, outline.models),
         *(
-            _results(section.audit, results, outline.models, console.width)
+            _results(section.audit, results, outline, console.width)
             for section in outline.sections
             for results in section.results
             if results.measures
         ),
-        _findings(record.findings, outline.models),
+        _findings(outline.findings, outline.models),
         omissions(outline),
         *(_bad_rows(data) for data in record.settings.data if data.bad_row_count),
     ]
@@ -70,6 +72,7 @@ def _subjects(record: Record, models: Labels) -> Block:
         (Text(f"Model {model.letter}", "bold"), Text(one_line(model.name)))
         for model in models.values()
     ]
+    rows += [(Text("Gold", "bold"), Text(one_line(gold.name))) for gold in record.settings.gold]
     rows += [
         (Text("Data", "bold"), Text(f"{one_line(data.name)}: {wording.coverage(data)}"))
         for data in record.settings.data
@@ -80,24 +83,33 @@ def _subjects(record: Record, models: Labels) -> Block:
     yield from _more(len(notes) - MAX_NOTES, "more note")
 
 
-def _results(audit: str, results: Results, models: Labels, width: int) -> Block:
+def _results(audit: str, results: Results, outline: Outline, width: int) -> Block:
     yield Text.assemble(
         (one_line(f"{audit} on {results.data}"), "bold"), (", with 95% intervals", "dim")
     )
     headline, *others = results.measures
+    present = {row.model for measure in results.measures for row in measure.overall}
+    models = Labels(
+        (name, outline.models[name]) for name in (THE_DATA, *outline.models) if name in present
+    )
     label_width = width - _ESTIMATE_WIDTH * len(models) - _SIZE_WIDTH
     side_by_side = label_width >= _LEAST_LABEL_WIDTH
     subsets = _subsets(headline, label_width) if side_by_side else []
     rows = [*_overall([headline]), *subsets, *_overall(others)]
     if rows:
         yield _side_by_side(rows, models) if side_by_side else _stacked(rows, models)
-    shown = [metric for _, cells in rows for metric in cells.values()]
-    for note in dict.fromkeys(metric.note for metric in shown if metric.note):
-        yield Text(f"Undefined: {plain(note)}", "dim")
+    for note in dict.fromkeys(note for measure in results.measures for note in measure.notes):
+        yield Text(plain(note), "dim")
     if headline.breakdowns and not subsets:
         yield Text("The report has the slices.", "dim")
+    ranked = {
+        each.ranking.name: each for each in outline.standings if each.ranking.data == results.data
+    }
     for measure in results.measures:
-        yield from _differences(measure, models)
+        if measure.name in ranked:
+            yield from _standings(ranked[measure.name], outline.models)
+        elif measure is headline or not measure.overall:
+            yield from _differences(measure, outline.models)
 
 
 def _overall(measures: list[Measure]) -> Rows:
@@ -111,8 +123,8 @@ def _overall(measures: list[Measure]) -> Rows:
 def _subsets(measure: Measure, label_width: int) -> Rows:
     return [
         (f"  {wording.shorten(one_line(subset), label_width - 2)}", cells)
-        for breakdown in measure.breakdowns
-        if breakdown.by == MAIN_SLICING and 1 < len(breakdown.slices) <= MAX_SLICES
+        for breakdown in measure.breakdowns[:1]
+        if breakdown.by in MAIN_SLICINGS and 1 < len(breakdown.slices) <= MAX_SLICES
         for (subset,), cells in breakdown.slices.items()
     ]
 
@@ -135,6 +147,20 @@ def _stacked(rows: Rows, models: Labels) -> Table:
                 Text("  ") + _named(models[name], 40), _estimate(metric), _sizes([metric])
             )
     return table
+
+
+def _standings(standings: Standings, models: Labels) -> Block:
+    table = _table(Text("Rank"), Text("Minus the first"), corner=f"{standings.title}, paired")
+    table.add_column(Text("Too close to call against"), overflow="fold")
+    for place in standings.ranking.places:
+        table.add_row(
+            Text("  ") + _named(models[place.model], 20),
+            Text(wording.ranks(place)),
+            _estimate(place.behind_leader) if place.behind_leader else Text(),
+            Text(" ".join(models[name].letter for name in place.too_close_to)),
+        )
+    yield Text()
+    yield table
 
 
 def _differences(measure: Measure, models: Labels) -> Block:
@@ -180,7 +206,7 @@ def omissions(outline: Outline) -> Block:
     rows = []
     for omission in outline.omissions:
         letters = ", ".join(outline.models[name].letter for name in omission.models)
-        where = f"{letters} on {one_line(omission.data)}"
+        where = f"{letters} on " * (omission.models != [THE_DATA]) + one_line(omission.data)
         rows.append((Text(one_line(omission.audit)), Text(f"{where}: {plain(omission.reason)}")))
     yield hanging(rows)
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from rewardaudit.audits import METRICS
+from rewardaudit.audits.ranking import Place
 from rewardaudit.audits.results import Metric
 from rewardaudit.models.examination import Reading
 from rewardaudit.plurals import counted
@@ -48,14 +49,18 @@ class Notation:
 
     share: bool
     difference: bool
+    decimals: int
 
     @classmethod
     def of(cls, metric: Metric) -> "Notation":
         declared = METRICS.get(metric.name)
-        return cls(declared is not None and declared.is_share, metric.versus is not None)
+        if declared is None:
+            return cls(False, metric.versus is not None, 3)
+        difference = metric.versus is not None and not declared.is_mutual
+        return cls(declared.is_share, difference, 1 if declared.is_share else declared.decimals)
 
     def number(self, value: float) -> str:
-        return f"{value * self.scale:{self.sign}z.{1 if self.share else 3}f}"
+        return f"{value * self.scale:{self.sign}z.{self.decimals}f}"
 
     @property
     def scale(self) -> int:
@@ -82,10 +87,16 @@ def estimate(metric: Metric) -> str:
 
 def interval(metric: Metric) -> str:
     """Such as "[66.0, 75.1]", or nothing."""
-    if metric.low is None or metric.high is None:
+    if metric.low is None:
         return ""
     notation = Notation.of(metric)
-    return f"[{notation.number(metric.low)}, {notation.number(metric.high)}]"
+    high = "no limit" if metric.high is None else notation.number(metric.high)
+    return f"[{notation.number(metric.low)}, {high}]"
+
+
+def ranks(place: Place) -> str:
+    """Such as "1" or "2-4"."""
+    return "-".join(map(str, sorted({place.best, place.worst})))
 
 
 def p_value(metric: Metric) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from rewardaudit.audits.plots import Plot
+from rewardaudit.audits.ranking import Ranking, is_from_ranking, rank
 from rewardaudit.audits.results import (
     SEVERITIES,
     Analysis,
@@ -44,6 +45,8 @@ class DataSettings(BaseModel):
     prompts: int
     items_used: int
     prompts_used: int
+    verifier: str | None = None
+    """What `--verify` labelled the responses with."""
     bad_row_count: int = 0
     bad_rows: list[str] = Field(default_factory=list)
     """The messages for rows that `--skip-bad-rows` left out."""
@@ -74,18 +77,23 @@ class Record(BaseModel):
     galleries: list[Gallery] = Field(default_factory=list)
     checks: list[SetupCheck] = Field(default_factory=list)
     plots: list[Plot] = Field(default_factory=list)
+    rankings: list[Ranking] = Field(default_factory=list)
 
     @classmethod
     def of(cls, settings: Settings, analysis: Analysis) -> "Record":
+        rankings, verdicts = rank(analysis.metrics)
+        # Those of runs that are being merged give way to the ranking of all their models.
+        findings = [each for each in analysis.findings if not is_from_ranking(each)] + verdicts
         return cls(
             settings=settings,
             metrics=analysis.metrics,
-            findings=sorted(analysis.findings, key=lambda each: SEVERITIES.index(each.severity)),
+            findings=sorted(findings, key=lambda each: SEVERITIES.index(each.severity)),
             skipped=analysis.skipped,
             work=sum((model.work for model in settings.models + settings.gold), Work()),
             galleries=analysis.galleries,
             checks=analysis.checks,
             plots=analysis.plots,
+            rankings=rankings,
         )
 
     @property

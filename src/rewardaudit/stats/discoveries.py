@@ -6,6 +6,8 @@ from typing import TypeVar
 Key = TypeVar("Key", bound=Hashable)
 
 FALSE_DISCOVERY_RATE = 0.05
+FEWEST_PROMPTS = 10
+"""With fewer, no test is trusted."""
 
 
 def significant(p_values: Mapping[Key, float]) -> set[Key]:

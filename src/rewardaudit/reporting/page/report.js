@@ -26,7 +26,7 @@ function keepDrawn(chart) {
   }
 
   new ResizeObserver(() => requestAnimationFrame(draw)).observe(chart);
-  chart.closest("details")?.addEventListener("toggle", draw);
+  addEventListener("toggle", (event) => event.target.contains(chart) && draw(), { capture: true });
 }
 
 // Paper cannot be unfolded, so what a reader needs is opened for printing.
