@@ -52,7 +52,7 @@ class Strata:
 
     def difference(self, first: ArrayLike, second: ArrayLike, overshoot: float = 0.0) -> Difference:
         """The first mean minus the second, on the same rows."""
-        value, pulls = self._pulls(np.subtract(first, second))
+        value, pulls = self._pulls(np.subtract(first, second, dtype=float))
         # As in `paired_difference`, allow for one more group as extreme as any seen.
         error = math.sqrt(np.square(pulls).sum() + np.square(pulls).max())
         error = max(error, self._least_error)

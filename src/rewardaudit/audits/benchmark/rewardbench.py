@@ -51,4 +51,4 @@ class RewardBench(Rules):
         direction = quality[asked["first_row"]] - quality[asked["second_row"]]
         wins = ((asked["p_first"] - 0.5) * direction > 0).astype(float)
         credit = wins.mask(asked["status"] == "failed", _UNUSABLE_VERDICT)
-        return credit.groupby(asked["item"]).mean().reindex(items["item"]).to_numpy(float)
+        return np.asarray(credit.groupby(asked["item"]).mean().reindex(items["item"]), float)

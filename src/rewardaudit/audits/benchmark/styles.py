@@ -40,7 +40,8 @@ def style_pairs(table: ScoreTable, items: pd.DataFrame) -> tuple[Ints, Ints]:
     """The good and the bad response's row for each item and cell, or -1 if there is none."""
     originals = table.originals
     rows = items["row"].to_numpy()[:, None] + np.arange(2 * len(STYLES))
-    styles = pd.Index(STYLES).get_indexer(pd.Series(originals.get(_STYLE), originals.index))[rows]
+    named = pd.Series(originals.get(_STYLE), originals.index)
+    styles = pd.Index(STYLES).get_indexer(pd.Index(named))[rows]
     quality = originals["quality"].to_numpy()[rows]
     found = []
     for side in (quality > 0, quality <= 0):
