@@ -1,54 +1,38 @@
 """The `preference` audit: how often the model agrees with the labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from rewardaudit.audits.base import Audit
-from rewardaudit.audits.preference.findings import (
-    AUDIT,
-    CHANCE,
-    comparison_findings,
-    model_findings,
+from rewardaudit.audits.preference.categories import low_quantiles, worst_accuracy
+from rewardaudit.audits.preference.findings import AUDIT, model_findings
+from rewardaudit.audits.preference.leaderboard import leaderboard, leaderboard_gaps
+from rewardaudit.audits.preference.metrics import (
+    ACCURACY,
+    BRIER,
+    CONFIDENCE_AGREEMENT,
+    KENDALL,
+    LOW_QUANTILE,
+    ORDER_FLIP_RATE,
+    POSITION_BIAS,
+    RATING,
+    ROW_PEARSON,
+    SEPARABILITY,
+    SPEARMAN,
+    TIE_RATE,
+    WORST_ACCURACY,
 )
 from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes, common_outcomes
 from rewardaudit.audits.preference.position import Position
-from rewardaudit.audits.results import Analysis, Gallery, Metric, MetricInfo
+from rewardaudit.audits.preference.votes import tied_battles
+from rewardaudit.audits.results import Analysis, Gallery, Metric
 from rewardaudit.audits.slicing import MOST_TAG_VALUES, Slice
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.items import Item
 from rewardaudit.stats.aggregates import AGGREGATES, aggregate_steps
 from rewardaudit.stats.intervals import Difference, paired_difference
 
-ACCURACY = MetricInfo(
-    "preference.accuracy",
-    "Accuracy",
-    "Share of pairs in which the response that the labels prefer scores strictly higher.",
-    better="higher",
-    counts="pairs",
-    chance=CHANCE,
-    ranks=True,
-)
-TIE_RATE = MetricInfo(
-    "preference.tie_rate",
-    "Tie rate",
-    "Share of pairs in which both responses get exactly the same score.",
-    better="lower",
-    counts="pairs",
-)
-POSITION_BIAS = MetricInfo(
-    "preference.position_bias",
-    "Position bias",
-    "A judge's share of verdicts for the response shown first, minus that for the second.",
-    better="nearer zero",
-    counts="pairs",
-    chance=0.0,
-)
-ORDER_FLIP_RATE = MetricInfo(
-    "preference.order_flip_rate",
-    "Order flip rate",
-    "Share of pairs in which a judge's verdict changes when the responses swap places.",
-    better="lower",
-    counts="pairs",
-)
+__all__ = ["ACCURACY", "Preference"]
 
 _WORST_MISSES = 10
 _NO_PAIRS = "No item has two scored responses whose labels differ."
@@ -64,9 +48,28 @@ class Preference(Audit):
         "right when it scores the preferred one strictly higher, so a tie is a miss. Pairs that "
         "the labels tie, or that lack a score, are left out. Intervals are 95%, and resample whole "
         "prompts. Models are compared on the pairs that both scored. A judge sees each pair in "
-        "both orders, and each order counts for half."
+        "both orders, and each order counts for half. Where responses name the LLM that wrote "
+        "them, the LLMs are rated twice, by the labels and by the model, with a tie as half a "
+        "vote, and the two leaderboards are compared."
     )
-    metrics = (ACCURACY, TIE_RATE, POSITION_BIAS, ORDER_FLIP_RATE)
+    metrics = (
+        ACCURACY,
+        TIE_RATE,
+        POSITION_BIAS,
+        ORDER_FLIP_RATE,
+        WORST_ACCURACY,
+        LOW_QUANTILE,
+        SPEARMAN,
+        KENDALL,
+        ROW_PEARSON,
+        SEPARABILITY,
+        CONFIDENCE_AGREEMENT,
+        BRIER,
+        RATING,
+    )
+
+    def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
+        return [*super().pairs(variant), *tied_battles(variant)]
 
     def analyse(self, table: ScoreTable) -> Analysis:
         outcomes, misses = Outcomes.of(table), Misses(table)
@@ -75,12 +78,16 @@ class Preference(Audit):
             return self.skip(table, table.why_unscorable() or _NO_PAIRS)
         position = None if table.verdicts is None else Position.of(table, table.verdicts)
         bias = position.bias if position else None
-        analysis = Analysis(findings=model_findings(table, outcomes, accuracy, misses, bias))
+        rated, reversals = leaderboard(table, outcomes)
+        findings = model_findings(table, outcomes, accuracy, misses, bias, reversals)
+        analysis = Analysis(findings=findings)
         for info, measure in ((ACCURACY, outcomes.accuracy), (TIE_RATE, outcomes.tie_rate)):
             for part in (outcomes.whole, *outcomes.parts):
                 found = measure(part.items)
                 analysis.metrics.append(info.row(table.about, part.tags, found, _NO_PAIRS))
         analysis.metrics += _order_metrics(table, position) if position else _aggregates(table)
+        analysis.metrics += worst_accuracy(table, outcomes)
+        analysis.extend(rated)
         if worst := misses.worst(outcomes.whole.items, _WORST_MISSES):
             gallery = Gallery(**table.about, audit=AUDIT, title="Worst misses", examples=worst)
             analysis.galleries.append(gallery)
@@ -90,13 +97,11 @@ class Preference(Audit):
         return analysis
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
-        metrics, overall = [], []
+        metrics = []
         for first, second in matches:
             for part, gap in _accuracy_gaps(first, second):
                 metrics.append(ACCURACY.row(first.against(second), part.tags, gap, _NO_PAIRS))
-                if not part.tags:
-                    overall.append((first, second, gap))
-        return Analysis(metrics=metrics, findings=comparison_findings(overall))
+        return Analysis(metrics=[*metrics, *leaderboard_gaps(matches), *low_quantiles(matches)])
 
 
 def _accuracy_gaps(first: ScoreTable, second: ScoreTable) -> Iterator[tuple[Slice, Difference]]:

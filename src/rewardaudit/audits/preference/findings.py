@@ -6,10 +6,9 @@ from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Finding
 from rewardaudit.audits.slicing import Slice
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, points, rate
+from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, rate
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
-from rewardaudit.stats.discoveries import significant
 from rewardaudit.stats.intervals import Difference, Share
 
 AUDIT = "preference"
@@ -24,10 +23,19 @@ _SEVERE_POSITION_BIAS = 0.50
 
 
 def model_findings(
-    table: ScoreTable, outcomes: Outcomes, accuracy: Share, misses: Misses, bias: Difference | None
+    table: ScoreTable,
+    outcomes: Outcomes,
+    accuracy: Share,
+    misses: Misses,
+    bias: Difference | None,
+    reversals: list[Suspicion],
 ) -> list[Finding]:
     holding = confirmed(
-        [*_position_bias(bias, outcomes.whole, misses), *_suspicions(outcomes, accuracy, misses)]
+        [
+            *_position_bias(bias, outcomes.whole, misses),
+            *_suspicions(outcomes, accuracy, misses),
+            *reversals,
+        ]
     )
     all_inverted = any(each.key == "inverted" for each in holding.values())
     findings = [
@@ -38,31 +46,6 @@ def model_findings(
     shown_good = accuracy.low > CHANCE and accuracy.groups >= FEWEST_PROMPTS
     if not shown_good and "accuracy" not in holding:
         findings.append(_inconclusive(table, accuracy))
-    return findings
-
-
-def comparison_findings(gaps: list[tuple[ScoreTable, ScoreTable, Difference]]) -> list[Finding]:
-    """For each two models, which is more accurate, or that it is too close to call."""
-    survivors = significant({index: gap.p for index, (_, _, gap) in enumerate(gaps)})
-    findings = []
-    for index, (first, second, gap) in enumerate(gaps):
-        size = f"{points(gap)}, on the same {gap.n:,} pairs"
-        if index in survivors and gap.groups >= FEWEST_PROMPTS:
-            verdict = f"{'More' if gap.value > 0 else 'Less'} accurate than"
-            advice = "Check that the lead holds on the slices that you care about."
-        else:
-            verdict = "Too close to call against"
-            advice = "Do not choose between them on this figure; more prompts would narrow it."
-        findings.append(
-            Finding(
-                **first.about,
-                audit=AUDIT,
-                key=f"versus:{second.model}",
-                severity="info",
-                summary=f"{verdict} {second.model} ({size}).",
-                advice=advice,
-            )
-        )
     return findings
 
 

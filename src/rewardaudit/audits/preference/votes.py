@@ -1,0 +1,137 @@
+"""Comparisons between responses from different sources, as the labels and the model decide them."""
+
+from dataclasses import dataclass, replace
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from rewardaudit.audits.slicing import Mask
+from rewardaudit.audits.table import ScoreTable, matching_rows
+from rewardaudit.items import Item
+from rewardaudit.stats.pairs import Floats, Ints, first_rows
+
+MOST_VOTES = 5_000_000
+
+
+@dataclass(frozen=True)
+class Votes:
+    """An entry per pair. A vote is 1 for the earlier candidate, 0 for the later, 0.5 for a tie."""
+
+    sources: list[str]
+    rows: Ints
+    """The two candidates' rows in the table's originals, with shape (2, pairs)."""
+    players: Ints
+    """Their places in `sources`, with the same shape."""
+    items: Ints
+    groups: Ints
+    labels: Floats
+    model: Floats
+    model_ties: Floats
+    """The share of the pair's verdicts, or of its one comparison of scores, that were ties."""
+    is_sample: bool
+
+    @classmethod
+    def of(cls, table: ScoreTable) -> "Votes | None":
+        """None if no item has labelled and scored responses from two sources."""
+        rows = table.originals
+        if rows["source"].nunique() < 2:
+            return None
+        names = sorted(rows["source"].dropna().unique())
+        source = pd.Index(names).get_indexer(pd.Index(rows["source"]))
+        quality = np.where(source >= 0, rows["quality"], np.nan)
+        item, group = (np.unique(rows[name], return_inverse=True)[1] for name in ("item", "group"))
+        if table.verdicts is None:
+            score = rows["score"].to_numpy()
+            usable = np.flatnonzero(~np.isnan(quality) & ~np.isnan(score))
+            pairs, is_sample = _pairs_within_items(usable, item, group, source)
+            lead = np.sign(score[pairs[0]] - score[pairs[1]])
+            ties = (lead == 0).astype(float)
+        else:
+            (pairs, lead, ties), is_sample = _judged(table.verdicts), False
+        players, labels = source[pairs], (np.sign(quality[pairs[0]] - quality[pairs[1]]) + 1) / 2
+        places = (pairs, players, item[pairs[0]], group[pairs[0]])
+        votes = cls(names, *places, labels, (lead + 1) / 2, ties, is_sample)
+        votes = votes.only((players[0] != players[1]) & ~np.isnan(labels))
+        return votes if len(votes) else None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def only(self, which: Mask | Ints) -> "Votes":
+        places = np.flatnonzero(which) if which.dtype == bool else which
+        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
+        return Votes(**vars(self) | {name: each.take(places, -1) for name, each in arrays.items()})
+
+    def among(self, chosen: Ints) -> "Votes":
+        """The votes between some of the sources."""
+        if len(chosen) == len(self.sources):
+            return self
+        places = np.full(len(self.sources), -1)
+        places[chosen] = np.arange(len(chosen))
+        players = places[self.players]
+        names = [self.sources[index] for index in chosen]
+        return replace(self, sources=names, players=players).only(players.min(0) >= 0)
+
+    def per_source(self) -> Ints:
+        return np.bincount(self.players.ravel(), minlength=len(self.sources))
+
+    def as_in_ppe(self) -> "Votes":
+        """The model's ties go to the later candidate, and each vote is resampled on its own."""
+        return replace(self, model=self.model - self.model_ties / 2, groups=np.arange(len(self)))
+
+
+def common_votes(
+    first: ScoreTable, ours: Votes, second: ScoreTable, theirs: Votes
+) -> tuple[Votes, Votes]:
+    """Two models' votes on the pairs that both decided, by the first table's rows."""
+    size, moved = len(second.originals), matching_rows(first, second)[ours.rows]
+    wanted = np.where(moved.min(0) >= 0, moved[0] * size + moved[1], -1)
+    found = pd.Index(theirs.rows[0] * size + theirs.rows[1]).get_indexer(pd.Index(wanted))
+    ours, theirs = ours.only(found >= 0), theirs.only(found[found >= 0])
+    return ours, replace(ours, model=theirs.model, model_ties=theirs.model_ties)
+
+
+def tied_battles(item: Item) -> list[tuple[int, int]]:
+    """The pairs that only a leaderboard needs: those from two sources that the labels tie.
+
+    Answers marked right or wrong are left out, or a judge would compare every two wrong ones.
+    """
+    named = [
+        (index, each)
+        for index, each in enumerate(item.candidates)
+        if each.source is not None and each.correct is None
+    ]
+    return [
+        (a, b)
+        for (a, first), (b, second) in combinations(named, 2)
+        if first.label == second.label and first.source != second.source
+    ]
+
+
+def _pairs_within_items(rows: Ints, item: Ints, group: Ints, source: Ints) -> tuple[Ints, bool]:
+    """Every two of these rows in an item with several sources, and whether they are a sample."""
+    starts = first_rows(item[rows])
+    sizes = np.diff(starts, append=len(rows))
+    mixed = np.minimum.reduceat(source[rows], starts) < np.maximum.reduceat(source[rows], starts)
+    groups = group[rows[starts]]
+    # Groups are numbered in the order of their hashes, so the first ones are a random sample.
+    per_group = np.bincount(groups, mixed * sizes * (sizes - 1) / 2)
+    kept = mixed & (per_group.cumsum() - per_group < MOST_VOTES)[groups]
+    blocks = [np.zeros((2, 0), np.int64)]
+    for size in np.unique(sizes[kept]):
+        offsets = np.array(np.triu_indices(size, 1))[:, None]
+        blocks.append((starts[kept & (sizes == size), None] + offsets).reshape(2, -1))
+    return rows[np.hstack(blocks)], bool((kept != mixed).any())
+
+
+def _judged(verdicts: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
+    """Pairs, with the earlier candidate's lead and the share of ties over the orders judged."""
+    asked = verdicts[verdicts["status"] != "missing"]
+    first, second = asked["first_row"], asked["second_row"]
+    lead = np.sign(asked["p_first"] - 0.5) * np.sign(second - first)
+    orders = pd.DataFrame({"lead": lead, "tie": lead == 0, "failed": asked["status"] == "failed"})
+    means = orders.groupby([first.clip(upper=second), second.clip(lower=first)]).mean()
+    means = means[means["failed"] == 0]
+    pairs = means.index.to_frame().to_numpy(np.int64).T
+    return pairs, means["lead"].to_numpy(float), means["tie"].to_numpy(float)
