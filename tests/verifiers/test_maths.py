@@ -25,6 +25,7 @@ VERIFIER = "math"
         (18, "<think>The answer is 3.</think>18", r"<think>\boxed{18}</think>No idea."),
         (18, "## Final answer\n\n18\n\nIt took 2 steps.", r"<think>So far \boxed{18}"),
         (["18"], "18.", ""),
+        (18, "#### 18<|im_end|>", "#### 3</s>"),
         (0, "The answer is 0", "The answer is 1"),
         (1e-5, r"\boxed{0.00001}", r"\boxed{1}"),
         ("0.5", r"So \(\boxed{\dfrac{1}{2}}\).", r"So \(\boxed{\dfrac{1}{3}}\)."),
@@ -76,7 +77,7 @@ def test_agrees_with_the_published_labels_of_gsm8k(rows, agreement):
 
 def test_agrees_with_the_published_labels_of_math_samples(rows, agreement):
     cases = [
-        (sample["response"].replace("ки", ""), row, sample["label"] is True)
+        (sample["response"], row, sample["label"] is True)
         for row in rows("bestofk_math/*.jsonl.gz")
         for sample in row["outputs"]
     ]

@@ -29,6 +29,7 @@ def test_an_audit_uses_the_labels_and_records_the_verifier():
     accuracy = run.metrics[run.metrics["name"] == "preference.accuracy"].iloc[0]
     assert (accuracy["value"], accuracy["n"]) == (1, 6)
     [data] = run.to_dict()["settings"]["data"]
+    assert data["verifier"] == "math"
     assert data["notes"] == [
         'The math verifier labelled 12 responses from "answer": 6 correct and 6 wrong.'
     ]

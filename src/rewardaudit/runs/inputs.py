@@ -93,6 +93,7 @@ def _verify(sample: Sample, verifier: Verifier) -> None:
         sample.store[position] = item
     settings = sample.settings
     labeller.check_any_verified(settings.name)
+    settings.verifier = verifier.name
     # A reader's remark that the data has no labels is no longer true.
     settings.notes = labeller.notes() + [
         each for each in settings.notes if "no labels." not in each

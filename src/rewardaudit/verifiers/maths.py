@@ -30,6 +30,8 @@ _NOTATION = re.compile(r"\\(?:text\w*|mbox|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
 _WORD = re.compile(rf"(?<![\w^])(?!{_FUNCTION})[^\W\d_]{{3,}}\b")
 _UNITS = re.compile(rf"(?<=[\d}})])(?:\s(?!{_FUNCTION}|\w*illion|thousand)[a-zA-Z]{{3,}})+$")
 _INTEGER = re.compile(r"\\?\$?(-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]{1,100}))(?:\.0*)?")
+# Math-Shepherd's end of a step, and tokens that end a turn.
+_LEFT_BY_SAMPLING = re.compile(r"(?:\u043a\u0438|<\|\w+\|>|</s>)[ \r]*$", re.MULTILINE)
 _MOST_WORDS_IN_AN_ANSWER = 3
 _ENDING_CHARACTERS = 1000
 
@@ -57,6 +59,7 @@ class MathVerifier(Verifier):
         _, reference = gold.answer("final_answer", "answer", "gold", "target", "solution")
         expected = _expected(reference)
         in_words = _is_words(expected)
+        response = _LEFT_BY_SAMPLING.sub("", response)
         given = _stated(response, in_words)
         if given is None and in_words and response.strip():
             if _plain(response) != _plain(expected):
