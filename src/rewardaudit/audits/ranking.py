@@ -58,7 +58,7 @@ class _Contest:
         self._given = {(gap.model, str(gap.versus)): gap for gap in gaps}
         self._gaps = self._given | {pair[::-1]: _reversed(gap) for pair, gap in self._given.items()}
         clear = significant(
-            {pair: 1 if gap.p is None else gap.p for pair, gap in self._given.items()}
+            {pair: 1.0 if gap.p is None else gap.p for pair, gap in self._given.items()}
         )
         self._clear = clear | {pair[::-1] for pair in clear}
         self._order = self._by_strength()
