@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.benchmark import Benchmark
 from rewardaudit.audits.comparison import Comparison
+from rewardaudit.audits.correctness import Correctness
 from rewardaudit.audits.preference import Preference
 from rewardaudit.audits.results import MetricInfo
 from rewardaudit.audits.setup import Setup
@@ -12,7 +13,8 @@ from rewardaudit.audits.soundness import Soundness
 from rewardaudit.errors import unknown_name
 
 AUDITS: dict[str, Audit] = {
-    audit.name: audit for audit in (Setup(), Preference(), Benchmark(), Comparison(), Soundness())
+    audit.name: audit
+    for audit in (Setup(), Preference(), Correctness(), Benchmark(), Comparison(), Soundness())
 }
 METRICS: dict[str, MetricInfo] = {
     metric.name: metric for audit in AUDITS.values() for metric in audit.metrics

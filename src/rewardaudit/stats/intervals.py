@@ -6,7 +6,7 @@ exact, needs no seed and is linear in the data.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,6 +15,8 @@ from scipy.special import stdtr, stdtrit
 Floats = NDArray[np.float64]
 
 _UPPER_QUANTILE = 0.975
+_DECIMALS = 12
+"""Rounding error must not pass for variation."""
 
 
 @dataclass(frozen=True)
@@ -59,15 +61,23 @@ def share(successes: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> Share |
     None if there are no trials.
     """
     hits, sizes = _by_group(successes, trials, groups)
-    if not len(sizes):
-        return None
+    return _wilson(hits, sizes, float(sizes.sum())) if len(sizes) else None
+
+
+def mean_share(values: ArrayLike, groups: ArrayLike) -> Share | None:
+    """A mean between 0 and 1, of values that can each tell more than one trial does."""
+    totals, sizes = _by_group(values, np.ones(np.shape(values)), groups)
+    return _wilson(totals.round(_DECIMALS), sizes, math.inf) if len(sizes) else None
+
+
+def _wilson(hits: Floats, sizes: Floats, most_trials: float) -> Share:
     n = sizes.sum()
-    value = float(hits.sum() / n)
+    value = float(np.clip(hits.sum() / n, 0, 1))
     variance = _jackknife_variance(hits, sizes)
     # With no variation to measure, assume the worst: that a group is a single observation.
     effective_n = _effective_groups(sizes)
-    if variance > 0:
-        effective_n = min(float(n), value * (1 - value) / variance)
+    if variance > 0 and 0 < value < 1:
+        effective_n = min(most_trials, value * (1 - value) / variance)
     degrees = _degrees(sizes)
     spread = float(stdtrit(degrees, _UPPER_QUANTILE)) ** 2 / effective_n
     centre = (value + spread / 2) / (1 + spread)
@@ -84,6 +94,17 @@ def paired_difference(
     gaps, sizes = _by_group(np.subtract(first, second), trials, groups)
     if not len(sizes):
         return None
+    found = _student(gaps, sizes)
+    return replace(found, low=max(-1.0, found.low), high=min(1.0, found.high))
+
+
+def mean(values: ArrayLike, groups: ArrayLike) -> Difference | None:
+    """The mean of unbounded values whose scale is about 1, tested against zero."""
+    totals, sizes = _by_group(values, np.ones(np.shape(values)), groups)
+    return _student(totals.round(_DECIMALS), sizes) if len(sizes) else None
+
+
+def _student(gaps: Floats, sizes: Floats) -> Difference:
     value = float(gaps.sum() / sizes.sum())
     # Differences are skewed: a few groups hold most of them, and a sample tends to miss some. So
     # allow for one more group as extreme as any seen, or for a whole group if none stands out.
@@ -93,9 +114,8 @@ def paired_difference(
     error = math.sqrt(_jackknife_variance(gaps, sizes) + extreme**2)
     degrees = _degrees(sizes)
     half = float(stdtrit(degrees, _UPPER_QUANTILE)) * error
-    low, high = max(-1.0, value - half), min(1.0, value + half)
     p = _two_sided_p(value / error, degrees)
-    return Difference(value, low, high, round(sizes.sum()), len(sizes), p)
+    return Difference(value, value - half, value + half, round(sizes.sum()), len(sizes), p)
 
 
 def _by_group(counts: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> tuple[Floats, Floats]:
