@@ -7,7 +7,7 @@ from reporting.records import DATA, data_settings, finding, metric, record
 from rich.console import Console
 
 from rewardaudit.audits.results import Skipped
-from rewardaudit.reporting import terminal
+from rewardaudit.reporting import tables, terminal
 from rewardaudit.work import Work
 
 LONG_NAME = "dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-135M"
@@ -53,7 +53,7 @@ def test_long_names_cost_no_number_and_stay_distinct(count):
 
 
 def test_too_many_subsets_are_left_to_the_report():
-    lines = summary(record(subsets=[f"topic-{i}" for i in range(terminal.MAX_SLICES + 1)]))
+    lines = summary(record(subsets=[f"topic-{i}" for i in range(tables.MAX_SLICES + 1)]))
 
     assert "The report has the slices." in lines
     assert "topic" not in "".join(lines)

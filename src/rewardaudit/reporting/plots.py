@@ -140,6 +140,7 @@ def _chart(layers: list[Spec], height: int) -> Spec:
         **dict.fromkeys(("ticks", "domain"), False),
         "titleFontWeight": "normal",
         "labelPadding": 6,
+        "labelSeparation": 8,
         "tickCount": 6,
         "gridColor": "var(--grid)",
     }
@@ -148,7 +149,7 @@ def _chart(layers: list[Spec], height: int) -> Spec:
         "layer": [layer for layer in layers if layer["data"]["values"]],
         "height": height,
         "autosize": "fit-x",
-        "padding": 0,
+        "padding": {"bottom": 4, "left": 2},
         "background": "transparent",
         "config": {"view": {"stroke": None}, "mark": {"aria": False}, "axis": axis},
     }

@@ -60,7 +60,7 @@ class Notation:
         return cls(declared.is_share, difference, 1 if declared.is_share else declared.decimals)
 
     def number(self, value: float) -> str:
-        return f"{value * self.scale:{self.sign}z.{self.decimals}f}"
+        return f"{value * self.scale:{self.sign}z,.{self.decimals}f}"
 
     @property
     def scale(self) -> int:

@@ -1,0 +1,170 @@
+"""One audit's estimates as tables for the terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.text import Text
+
+from rewardaudit.audits.results import Metric
+from rewardaudit.plurals import counted
+from rewardaudit.reporting import wording
+from rewardaudit.reporting.outline import (
+    MAIN_SLICINGS,
+    THE_DATA,
+    Labels,
+    Measure,
+    ModelLabel,
+    Outline,
+    Results,
+    Standings,
+    lettered,
+)
+from rewardaudit.reporting.wording import one_line, plain
+
+MAX_SLICES = 25
+MAX_DIFFERENCES = 6
+MAX_MEASURES = 5
+
+_LEAST_LABEL_WIDTH = 13
+_ESTIMATE_WIDTH = 20
+_SIZE_WIDTH = 6
+_GAP = 2
+
+Rows = list[tuple[str, dict[str, Metric]]]
+Lines = Iterator[Text]
+
+
+def results_tables(audit: str, results: Results, outline: Outline, width: int) -> Lines:
+    yield Text.assemble(
+        (one_line(f"{audit} on {results.data}"), "bold"), (", with 95% intervals", "dim")
+    )
+    yield from _estimates(results.measures, outline.models, width)
+    ranked = {
+        each.ranking.name: each for each in outline.standings if each.ranking.data == results.data
+    }
+    for measure in results.measures:
+        if measure.name in ranked:
+            yield from _standings(ranked[measure.name], outline.models, width)
+        elif measure.differences and (measure is results.measures[0] or not measure.overall):
+            yield from _differences(measure, outline.models, width)
+
+
+def named(model: ModelLabel, width: int) -> Text:
+    return Text.assemble((model.letter, "bold"), " ", model.short(width))
+
+
+def more(hidden: int, noun: str) -> Lines:
+    if hidden > 0:
+        yield Text(f"The report has {counted(hidden, noun)}.", "dim")
+
+
+def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
+    headline, *others = measures
+    others = [measure for measure in others if measure.overall]
+    shown = [headline, *others][:MAX_MEASURES]
+    present = {row.model for measure in shown for row in measure.overall}
+    models = {name: labels[name] for name in (THE_DATA, *labels) if name in present}
+    side_by_side = width - _ESTIMATE_WIDTH * len(models) - _SIZE_WIDTH >= _LEAST_LABEL_WIDTH
+    subsets = _subsets(headline, width) if side_by_side else []
+    rows = [*_overall(shown[:1]), *subsets, *_overall(shown[1:])]
+    if rows:
+        yield from _aligned((_side_by_side if side_by_side else _stacked)(rows, models), width)
+    for note in dict.fromkeys(note for measure in shown for note in measure.notes):
+        yield Text(plain(note), "dim")
+    if headline.breakdowns and not subsets:
+        yield Text("The report has the slices.", "dim")
+    yield from more(1 + len(others) - len(shown), "more measure")
+
+
+def _overall(measures: list[Measure]) -> Rows:
+    return [
+        (measure.title, {metric.model: metric for metric in measure.overall})
+        for measure in measures
+        if measure.overall
+    ]
+
+
+def _subsets(measure: Measure, width: int) -> Rows:
+    return [
+        (f"  {wording.shorten(one_line(subset), width // 2)}", cells)
+        for breakdown in measure.breakdowns[:1]
+        if breakdown.by in MAIN_SLICINGS and 1 < len(breakdown.slices) <= MAX_SLICES
+        for (subset,), cells in breakdown.slices.items()
+    ]
+
+
+def _side_by_side(rows: Rows, models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
+    yield [Text(), *(named(model, _ESTIMATE_WIDTH - 4) for model in models.values()), Text("n")]
+    for label, cells in rows:
+        estimates = [_estimate(cells.get(name)) for name in models]
+        yield [Text(one_line(label)), *estimates, _sizes(cells.values())]
+
+
+def _stacked(rows: Rows, models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
+    yield [Text(), Text(), Text("n")]
+    for label, cells in rows:
+        yield [Text(one_line(label)), Text(), Text()]
+        for name, metric in cells.items():
+            yield [Text("  ") + named(models[name], 40), _estimate(metric), _sizes([metric])]
+
+
+def _standings(standings: Standings, models: Labels, width: int) -> Lines:
+    header = [f"{standings.title}, paired", "Rank", "Minus the first", "Too close to call"]
+    rows = [
+        [
+            Text("  ") + named(models[place.model], 24),
+            Text(wording.ranks(place)),
+            _estimate(place.behind_leader),
+            Text(wording.shorten(" ".join(models[each].letter for each in place.too_close_to), 17)),
+        ]
+        for place in standings.ranking.places
+    ]
+    yield Text()
+    yield from _aligned([list(map(Text, header)), *rows], width)
+
+
+def _differences(measure: Measure, models: Labels, width: int) -> Lines:
+    largest = sorted(measure.differences, key=lambda metric: -abs(metric.value or 0))
+    header = [one_line(f"{measure.title}, paired"), "", "", "n"]
+    rows = [
+        [
+            Text(f"  {lettered(metric, models)}"),
+            _estimate(metric),
+            Text(wording.p_value(metric)),
+            _sizes([metric]),
+        ]
+        for metric in largest[:MAX_DIFFERENCES]
+    ]
+    if measure.overall or measure.info is None or not measure.info.is_mutual:
+        yield Text()
+    yield from _aligned([list(map(Text, header)), *rows], width)
+    yield from more(len(largest) - MAX_DIFFERENCES, "smaller difference")
+
+
+def _estimate(metric: Metric | None) -> Text:
+    if metric is None:
+        return Text()
+    text = Text.assemble(wording.estimate(metric), " ", (wording.interval(metric), "dim"))
+    text.rstrip()
+    return text
+
+
+def _sizes(metrics: Iterable[Metric]) -> Text:
+    """One n, or their range where failures left the models with different ones."""
+    sizes = [metric.n for metric in metrics]
+    return Text("-".join(f"{n:,}" for n in sorted({min(sizes), max(sizes)})), "dim")
+
+
+def _aligned(table: Iterable[list[Text]], width: int) -> Lines:
+    """A label too long for its column gets a line of its own, so that nothing is broken up."""
+    rows = list(table)
+    longest, *widths = (max(cell.cell_len for cell in column) for column in zip(*rows, strict=True))
+    room = max(0, min(longest, width - sum(widths) - _GAP * len(widths)))
+    for label, *cells in rows:
+        if label.cell_len > room:
+            yield label
+            label = Text()
+        line = label + " " * (room - label.cell_len)
+        for cell, size in zip(cells, widths, strict=True):
+            line += Text(" " * (_GAP + size - cell.cell_len)) + cell
+        line.rstrip()
+        yield line
