@@ -54,7 +54,7 @@ def curves(plot: Curves) -> Spec:
         label = {"x": x, "text": {"field": "label"}}
         layers.append(_layer(markers, "rule", {"x": x}, color="var(--high)"))
         layers.append(_layer(markers, "text", label, y=0, dy=-8, color="var(--high)"))
-    return _chart(layers, height=230)
+    return _chart(layers, height=260)
 
 
 def scatter(plot: Scatter) -> Spec:
