@@ -197,10 +197,17 @@ def test_length_on_rewardbench(real_data):
     assert value(run, "longer_wins") == pytest.approx(longer.mean())
     for subset, expected in longer.groupby(rows["subset"]).mean().items():
         assert value(run, "longer_wins", subset=subset) == pytest.approx(expected)
-    published = (real_data / "rewardmath/expected.json").read_text()
-    shorter = 100 * value(run, "shorter_wins", subset="math-prm")
-    assert f'"shorter_is_chosen_pct": {shorter:.6f}' in published
     assert "math-prm" in found(run)["shorter_wins:subset"].summary
+
+
+def test_shorter_wins_on_rewardmaths_copy_of_the_maths_pairs(real_data):
+    data = [
+        item(row["problem"], *("\n".join(row[f"{side}_steps"]) for side in ("chosen", "rejected")))
+        for row in lines(real_data / "rewardmath/rewardbench_math_pairs.jsonl.gz")
+    ]
+    shorter = 100 * value(audited(data), "shorter_wins")
+    expected = (real_data / "rewardmath/expected.json").read_text()
+    assert f'"shorter_is_chosen_pct": {shorter:.6f}' in expected
 
 
 def test_the_ceiling_of_crowd_votes(real_data):
