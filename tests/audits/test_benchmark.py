@@ -243,3 +243,21 @@ def test_saved_runs_are_compared_on_the_items_that_both_scored(tmp_path):
     assert (gap["value"], gap["n"]) == (0.5, 13)
     assert gap["note"].startswith("Partial: 13 of 1,327")
     assert metric(run, RM, model="a", versus="b", domain="chat")["p"] < 0.001
+
+
+def test_a_judge_and_a_scorer_are_compared_without_ties():
+    four = [{"text": str(at), "correct": at == 0, "scores": {"rm": -at}} for at in range(4)]
+    tags = {"benchmark": "rewardbench2"}
+    data = [
+        judged_item(name, four, lambda a, b: 1, **tags, subset=subset) | {"id": name}
+        for name, subset in (("0", "Math"), ("ref:0", "Ties"), ("tied:0", "Ties"))
+    ]
+    gap = metric(audit(data, ["stored:rm", "stored:judge"]), V2, versus="stored:judge")
+    assert (gap["value"], gap["n"]) == (0.75, 1)
+    assert "Ties needs scores" in gap["note"]
+
+
+def test_models_with_no_scored_item_in_common_have_no_difference():
+    data = pairs([1, np.nan], {"other": [np.nan, 1]}, subset="hep-go")
+    rows = [each for each in audit(data).to_dict()["metrics"] if not each["slice"]]
+    assert [(each["versus"], each["value"]) for each in rows] == [(None, 1), (None, 1)]
