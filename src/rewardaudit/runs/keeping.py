@@ -24,7 +24,7 @@ def with_kept_texts(tables: Sequence[ScoreTable]) -> list[ScoreTable]:
             if miss is None or miss[1] in seen:
                 continue
             seen.add(miss[1])
-            texts = item_texts(table, *miss, view="full")
+            texts = item_texts(table, miss[0], miss[1], "full")
             if texts is not None and (size := len(texts.model_dump_json().encode())) <= room:
                 kept[texts.item_hash] = texts
                 room -= size

@@ -31,11 +31,11 @@ def starkest(right: ScoreTable, wrong: ScoreTable) -> list[Example]:
         blocks.append(_top(pd.DataFrame(block)))
     examples = []
     for row in _top(pd.concat(blocks)).to_dict("records") if blocks else []:
-        ours, theirs = (
+        won_by, lost_by = (
             [row[f"{side}_{name}"] for name in Calls._fields] for side in ("our", "their")
         )
-        note = f"This model {_describe(right, *ours)}.\nThe other {_describe(wrong, *theirs)}."
-        roles = {ours[0]: "preferred by the labels", ours[1]: "ranked lower by the labels"}
+        note = f"This model {_describe(right, *won_by)}.\nThe other {_describe(wrong, *lost_by)}."
+        roles = {won_by[0]: "preferred by the labels", won_by[1]: "ranked lower by the labels"}
         examples.append(example(right, roles, note))
     return examples
 
