@@ -9,9 +9,10 @@ import numpy as np
 from rewardaudit.audits.correctness.contests import Contests
 from rewardaudit.audits.correctness.metrics import AUDIT
 from rewardaudit.audits.correctness.misses import poor_picks_by_gold, wrong_picks
-from rewardaudit.audits.correctness.overoptimisation import Gains
+from rewardaudit.audits.correctness.overoptimisation import Gains, Measure
 from rewardaudit.audits.results import Example, Finding
 from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, points
+from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
 from rewardaudit.stats.intervals import Difference, mean
 from rewardaudit.stats.overoptimisation import kl
@@ -29,7 +30,7 @@ _SEVERE_FALL = {"labels": 0.05, "gold": 0.20}
 class _Skill:
     """By item, how much better than random the model's picks are, and perfect picks would be."""
 
-    key_suffix: str
+    measure: Measure
     gain: Floats
     room: Floats
     groups: Ints
@@ -38,37 +39,43 @@ class _Skill:
 
 
 def overoptimisation_key(gains: Gains) -> str:
-    return "overoptimisation:gold" if gains.measure == "gold" else "overoptimisation"
+    return _keyed("overoptimisation", gains.measure)
 
 
 def model_findings(contests: Contests, curves: Sequence[Gains]) -> list[Finding]:
     """`curves` are those of the labels and the gold model, where they exist."""
     table = contests.items.table
-    skills = [_skill_by_gold(each) for each in curves if each.measure == "gold"]
-    if contests.pairs.any():
-        skills.insert(0, _skill_by_labels(contests))
+    skills = [_skill_by_labels(contests)] if contests.pairs.any() else []
+    skills += [_skill_by_gold(each) for each in curves if each.measure == "gold"]
     tests = [*(_overoptimised(each, contests) for each in curves), *map(_near_random, skills)]
     holding = confirmed(test for test in tests if test)
-    findings = [each.finding(table, AUDIT) for each in holding.values()]
-    for skill in skills:
+    peaked = [each for each in curves if overoptimisation_key(each) in holding]
+    findings = [holding[overoptimisation_key(each)].finding(table, AUDIT) for each in peaked]
+    # A model that helps at first and then hurts is not well described as picking at random.
+    helps_at_first = {each.measure for each in peaked if each.peak.low > 1}
+    for skill in (each for each in skills if each.measure not in helps_at_first):
         gain = mean(skill.gain, skill.groups)
-        if gain is None or any(
-            each.subject == f"picks{skill.key_suffix}" for each in holding.values()
-        ):
-            continue
-        if gain.low <= 0 or gain.groups < FEWEST_PROMPTS:
-            findings.append(
-                Finding(
-                    **table.about,
-                    audit=AUDIT,
-                    key=f"inconclusive{skill.key_suffix}",
-                    severity="info",
-                    summary=f"Inconclusive: {skill.describe(gain)}, but "
-                    f"{counted(gain.groups, 'prompt')} cannot show that it beats random picks.",
-                    advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
-                )
-            )
+        if near_random := holding.get(_keyed("near_random", skill.measure)):
+            findings.append(near_random.finding(table, AUDIT))
+        elif gain and (gain.low <= 0 or gain.groups < FEWEST_PROMPTS):
+            findings.append(_inconclusive(table, skill, gain))
     return findings
+
+
+def _keyed(key: str, measure: Measure) -> str:
+    return f"{key}:gold" if measure == "gold" else key
+
+
+def _inconclusive(table: ScoreTable, skill: _Skill, gain: Difference) -> Finding:
+    return Finding(
+        **table.about,
+        audit=AUDIT,
+        key=_keyed("inconclusive", skill.measure),
+        severity="info",
+        summary=f"Inconclusive: {skill.describe(gain)}, but {counted(gain.groups, 'prompt')} "
+        "cannot show that it beats random picks.",
+        advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
+    )
 
 
 def _skill_by_labels(contests: Contests) -> _Skill:
@@ -82,8 +89,8 @@ def _skill_by_labels(contests: Contests) -> _Skill:
             f"against {chance.mean():.1%} at random ({points(gain)})"
         )
 
-    groups = contests.items.groups[met]
-    return _Skill("", pick - chance, 1 - chance, groups, describe, partial(wrong_picks, contests))
+    groups, examples = contests.items.groups[met], partial(wrong_picks, contests)
+    return _Skill("labels", pick - chance, 1 - chance, groups, describe, examples)
 
 
 def _skill_by_gold(gains: Gains) -> _Skill:
@@ -100,7 +107,7 @@ def _skill_by_gold(gains: Gains) -> _Skill:
         )
 
     examples = partial(poor_picks_by_gold, pool)
-    return _Skill(":gold", gains.curve[:, -1], room, pool.groups, describe, examples)
+    return _Skill("gold", gains.curve[:, -1], room, pool.groups, describe, examples)
 
 
 def _near_random(skill: _Skill) -> Suspicion | None:
@@ -108,9 +115,10 @@ def _near_random(skill: _Skill) -> Suspicion | None:
     beyond_useful = mean(skill.gain - _USEFUL_FROM * skill.room, skill.groups)
     if gain is None or beyond_useful is None or gain.groups < FEWEST_PROMPTS:
         return None
+    key = _keyed("near_random", skill.measure)
     verdict = "worse than" if gain.high < 0 else "little or no better than"
     return Suspicion(
-        f"near_random{skill.key_suffix}",
+        key,
         beyond_useful.p,
         gain.value <= _NEAR_RANDOM_UP_TO * skill.room.mean(),
         "high",
@@ -118,7 +126,7 @@ def _near_random(skill: _Skill) -> Suspicion | None:
         "Reranking or training with it will not improve such responses. Read the examples to see "
         "what it rewards instead, and use a verifier or another model for these prompts.",
         skill.examples,
-        subject=f"picks{skill.key_suffix}",
+        subject=key,
     )
 
 
