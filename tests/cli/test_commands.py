@@ -48,13 +48,14 @@ def test_an_audit_with_no_local_model_imports_no_torch(tmp_path):
     assert not modules & {"torch", "transformers"}
 
 
-def test_audit_writes_three_files_and_prints_a_summary(run, tmp_path):
+def test_audit_writes_its_files_and_prints_a_summary(run, tmp_path):
     status, out, _ = run("audit length random -d pairs.jsonl")
     (folder,) = (tmp_path / "runs").iterdir()
     assert status == 0
     assert {file.name for file in folder.iterdir()} == {
         "result.json",
         "scores.parquet",
+        "examples.jsonl.gz",
         "report.html",
     }
     assert "100.0%" in out
@@ -93,7 +94,7 @@ def test_report_rebuilds_in_place_and_compares(run, tmp_path):
     assert run("report a")[0] == 0
     assert {file: file.read_bytes() for file in before} == before
     compared = json.loads(run("report a b -o both --json")[1])
-    assert [row["versus"] for row in compared["metrics"] if row["versus"]] == ["random"]
+    assert {row["versus"] for row in compared["metrics"] if row["versus"]} == {"random"}
 
 
 def test_a_bad_row_stops_the_run_or_is_listed(run, tmp_path):

@@ -89,7 +89,7 @@ def test_a_failure_is_never_a_score_and_costs_only_its_own_response(bad, batched
     def rewards(completions):
         return [reward("", text) for text in completions]
 
-    run = rewardaudit.audit(rewards if batched else reward, DATA)
+    run = rewardaudit.audit(rewards if batched else reward, DATA, only="preference")
     assert run.scores["status"].tolist() == ["ok", "failed"]
     assert run.scores["score"].isna().tolist() == [False, True]
     assert run.to_dict()["work"]["failed"] == 1

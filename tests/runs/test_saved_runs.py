@@ -14,7 +14,7 @@ POOR = [1] * 30 + [-1] * 20
 
 
 def saved(path, data, model="stored", **options):
-    rewardaudit.audit(model, data, **options).save(path)
+    rewardaudit.audit(model, data, only="preference,comparison", **options).save(path)
     return path
 
 

@@ -38,6 +38,9 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
     for name in audits:
         if name in AUDITS:
             analysis.extend(AUDITS[name].compare(matches))
+    # A figure that is relative to all the models compared replaces each run's own.
+    latest = {(m.model, m.versus, m.data, m.name, *m.slice.items()): m for m in analysis.metrics}
+    analysis.metrics = list(latest.values())
     everything = [run.record.settings for run in runs]
     settings = everything[0].model_copy(
         update={
