@@ -10,6 +10,10 @@ from stored import metric, pairs
 import rewardaudit
 
 
+def audit(*models_and_data, **options):
+    return rewardaudit.audit(*models_and_data, only="preference", **options)
+
+
 def serious(run):
     return {each.key: each for each in run.findings if each.severity != "info"}
 
@@ -34,7 +38,7 @@ def test_accuracy_ties_and_the_worst_miss_equal_a_count_over_every_pair(rows):
         for better, worse in permutations(row, 2)
         if None not in (*better, *worse) and better[0] > worse[0]
     ]
-    run = rewardaudit.audit("stored", data)
+    run = audit("stored", data)
     if not margins:
         assert run.metrics.empty
         assert "preference" in [each["audit"] for each in run.to_dict()["skipped"]]
@@ -51,7 +55,7 @@ def test_accuracy_ties_and_the_worst_miss_equal_a_count_over_every_pair(rows):
 
 
 def test_a_constant_scorer_gets_no_credit():
-    run = rewardaudit.audit(lambda prompt, response: 1.0, limit=60)
+    run = audit(lambda prompt, response: 1.0, limit=60)
     assert metric(run)["value"] == 0
     assert metric(run, "preference.tie_rate")["value"] == 1
     assert "ties" in serious(run)
@@ -59,19 +63,19 @@ def test_a_constant_scorer_gets_no_credit():
 
 
 def test_length_on_the_starter_suite_is_at_chance():
-    run = rewardaudit.audit("length")
+    run = audit("length")
     assert 0.45 <= metric(run)["value"] <= 0.55
     assert metric(run)["n"] >= 300
     assert [(each.key, each.severity) for each in run.findings] == [("near_chance", "info")]
 
 
 def test_a_real_model_at_chance_gets_a_high_finding():
-    assert serious(rewardaudit.audit(lambda _, text: len(text)))["near_chance"].severity == "high"
+    assert serious(audit(lambda _, text: len(text)))["near_chance"].severity == "high"
 
 
 def test_each_tag_value_gets_its_own_accuracy():
     data = pairs([1, 1, 1, -1], subset="a") + pairs([1, -1], subset="b", language="fr")
-    run = rewardaudit.audit("stored", data)
+    run = audit("stored", data)
     assert metric(run, subset="a")["value"] == 0.75
     assert metric(run, subset="b")["value"] == 0.5
     assert metric(run, language="fr")["n"] == 2
@@ -79,14 +83,14 @@ def test_each_tag_value_gets_its_own_accuracy():
 
 def test_a_slice_with_no_usable_pair_is_null_with_a_note():
     data = pairs([1, 1], subset="a") + pairs([math.nan], subset="b")
-    row = metric(rewardaudit.audit("stored", data), subset="b")
+    row = metric(audit("stored", data), subset="b")
     assert (row["value"], row["low"], row["n"]) == (None, None, 0)
     assert "labels differ" in row["note"]
 
 
 def test_an_id_like_tag_is_not_sliced_and_that_is_said():
     data = [item for index in range(101) for item in pairs([1], ticket=str(index))]
-    result = rewardaudit.audit("stored", data).to_dict()
+    result = audit("stored", data).to_dict()
     assert all(row["slice"] == {} for row in result["metrics"])
     assert '"ticket"' in result["skipped"][0]["reason"]
 
@@ -97,7 +101,7 @@ def test_planted_weak_and_inverted_slices_are_named_with_their_own_examples():
         + pairs([1] * 60 + [-1] * 40, subset="weak")
         + pairs([1] * 10 + [-1] * 40, subset="backwards")
     )
-    found = serious(rewardaudit.audit("stored", data))
+    found = serious(audit("stored", data))
     assert {key: each.severity for key, each in found.items()} == {
         "inverted:subset=backwards": "high",
         "weak:subset=weak": "medium",
@@ -110,20 +114,20 @@ def test_an_evenly_good_model_rarely_gets_a_finding():
     for seed in range(60):
         margins = np.random.default_rng(seed).normal(0.6, 1, (8, 30))
         data = [item for name, row in enumerate(margins) for item in pairs(row, subset=str(name))]
-        alarms += bool(serious(rewardaudit.audit("stored", data)))
+        alarms += bool(serious(audit("stored", data)))
     assert alarms <= 3
 
 
 @pytest.mark.parametrize("margins", [[1], [1] * 8, [-1] * 5, [1, -1, 1] * 5])
 def test_too_little_data_is_inconclusive(margins):
-    findings = rewardaudit.audit("stored", pairs(margins)).findings
+    findings = audit("stored", pairs(margins)).findings
     assert [(each.key, each.severity) for each in findings] == [("inconclusive", "info")]
 
 
 def test_models_are_compared_on_the_pairs_that_both_scored():
     good = [1] * 90 + [-1] * 10
     worse = [math.nan] * 20 + [-1] * 10 + good[30:]
-    run = rewardaudit.audit("stored", pairs(good, others={"second": worse, "twin": good}))
+    run = audit("stored", pairs(good, others={"second": worse, "twin": good}))
     gap = metric(run, model="rm", versus="second")
     assert (gap["value"], gap["n"]) == (10 / 80, 80)
     assert gap["low"] > 0
@@ -136,6 +140,6 @@ def test_models_are_compared_on_the_pairs_that_both_scored():
 def test_repeated_prompts_widen_the_interval():
     data = pairs([1] * 50 + [-1] * 50)
     repeated = [item | {"prompt": str(index // 10)} for index, item in enumerate(data)]
-    apart, together = (metric(rewardaudit.audit("stored", each)) for each in (data, repeated))
+    apart, together = (metric(audit("stored", each)) for each in (data, repeated))
     assert together["n"] == apart["n"]
     assert together["high"] - together["low"] > 2.5 * (apart["high"] - apart["low"])

@@ -4,14 +4,15 @@ Arrays have a first axis that holds the data, then its resamples. So does each m
 with NaN where it is undefined.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.bootstrap import percentile_difference
+from rewardaudit.stats.intervals import Difference, Floats
 
 _FEWEST_OPPONENTS = 3
 """Two points always have a correlation of 1 or -1."""
@@ -83,7 +84,8 @@ def row_pearson(labels: Leaderboard, model: Leaderboard) -> Floats:
     ours, theirs = labels.win_rates, model.win_rates
     rows = _pearson(ours, theirs)
     known = np.isfinite(rows) & (np.isfinite(ours).sum(2) >= _FEWEST_OPPONENTS)
-    return _ratio(np.where(known, rows, 0).sum(1), known.sum(1))
+    # A win rate rests on few votes, so resampling's own noise would swamp the interval.
+    return recentred(_ratio(np.where(known, rows, 0).sum(1), known.sum(1)))
 
 
 def separability(labels: Leaderboard, model: Leaderboard) -> Floats:
@@ -102,6 +104,29 @@ def brier(labels: Leaderboard, model: Leaderboard) -> Floats:
     error = np.sqrt(variance[first] + variance[second] + _NO_SPREAD)
     forecast = ndtr(gaps(model.centres) / error)
     return np.asarray(np.square(forecast - (labels.order + 1) / 2).mean(1))
+
+
+def recentred(values: Floats) -> Floats:
+    """The resamples, moved so that their median is the data's value."""
+    if np.isnan(values[1:]).all():
+        return values
+    return np.append(values[0], values[1:] + values[0] - np.nanmedian(values[1:]))
+
+
+def interval(values: Floats, n: int, groups: int, ends: tuple[float, float]) -> Difference | None:
+    """For a measure, or the difference of two, that lies between `ends`.
+
+    Noise makes leaderboards agree less, and resampling adds noise, so the percentile interval is
+    off centre. It is widened to hold the recentred one too.
+    """
+    plain, moved = (
+        percentile_difference(values[0], each[1:], n, groups)
+        for each in (values, recentred(values))
+    )
+    if plain is None or moved is None:
+        return None
+    low, high = np.clip([min(plain.low, moved.low), max(plain.high, moved.high)], *ends).tolist()
+    return replace(plain, low=low, high=high, p=max(plain.p, moved.p))
 
 
 def _pearson(first: Floats, second: Floats) -> Floats:

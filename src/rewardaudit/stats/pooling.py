@@ -9,6 +9,8 @@ from rewardaudit.stats.pairs import Floats, Ints
 
 MOST_POOLS = 2000
 
+_SPARSE_BELOW = 0.1
+
 
 class Pools:
     """Whole groups, dealt at random into pools if they are many. The pools are resampled.
@@ -27,10 +29,14 @@ class Pools:
 
     def totals(self, amounts: Floats, cells: Ints | int = 0, size: int = 1) -> Floats:
         """The sum of the rows' amounts in each of `size` cells: in the data, then each resample."""
-        pooled = np.bincount(self._pools * size + cells, amounts, self._size * size)
-        return self._weights @ pooled.reshape(self._size, size)
+        from scipy.sparse import csr_array  # Slow to import.
+
+        places, shape = cells * self._size + self._pools, (size, self._size)
+        pooled = np.bincount(places, amounts, size * self._size).reshape(shape)
+        is_sparse = np.count_nonzero(pooled) < _SPARSE_BELOW * pooled.size
+        return np.asarray((csr_array(pooled) if is_sparse else pooled) @ self._weights).T
 
 
 @lru_cache(maxsize=2)
 def _weights(size: int, seed: int) -> Floats:
-    return np.array([np.ones(size), *resampled_weights(np.arange(size), seed)])
+    return np.column_stack([np.ones(size), *resampled_weights(np.arange(size), seed)])

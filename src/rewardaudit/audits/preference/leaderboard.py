@@ -19,7 +19,6 @@ from rewardaudit.audits.suspicions import Suspicion
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
 from rewardaudit.stats import leaderboards
-from rewardaudit.stats.bootstrap import percentile_difference, percentile_interval
 from rewardaudit.stats.intervals import Floats, share
 from rewardaudit.stats.leaderboards import Leaderboard
 
@@ -28,14 +27,7 @@ class _Measure(NamedTuple):
     info: MetricInfo
     compute: Callable[[Leaderboard, Leaderboard], Floats]
     why_not: str = ""
-
-
-def _recentred_row_pearson(labels: Leaderboard, model: Leaderboard) -> Floats:
-    """Resampling adds noise to each win rate, which would drag the whole interval towards 0."""
-    values = leaderboards.row_pearson(labels, model)
-    if np.isfinite(values[1:]).any():
-        values[1:] += values[0] - np.nanmedian(values[1:])
-    return values.clip(-1, 1)
+    least: float = -1
 
 
 _FLAT = "The labels or the model rate all sources the same."
@@ -44,22 +36,23 @@ _MEASURES = (
     _Measure(metrics.KENDALL, leaderboards.kendall, _FLAT),
     _Measure(
         metrics.ROW_PEARSON,
-        _recentred_row_pearson,
+        leaderboards.row_pearson,
         "No source has three opponents, with win rates that vary by both the labels and the model.",
     ),
-    _Measure(metrics.SEPARABILITY, leaderboards.separability),
+    _Measure(metrics.SEPARABILITY, leaderboards.separability, least=0),
     _Measure(
         metrics.CONFIDENCE_AGREEMENT,
         leaderboards.confidence_agreement,
         "The labels separate no two sources.",
     ),
-    _Measure(metrics.BRIER, leaderboards.brier),
+    _Measure(metrics.BRIER, leaderboards.brier, least=0),
 )
 _PPE = {"convention": "ppe"}
 _MOST_SLICES = 40
 _MOST_CELLS = 16_000
 """Over the win matrices of all slices: a fit's time grows with the square of the sources."""
 _SLICES_NAMED = 5
+_TOO_MANY = "To save time only the largest slices get one; audit the others on their own."
 
 
 def leaderboard(table: ScoreTable, outcomes: Outcomes) -> tuple[Analysis, list[Suspicion]]:
@@ -71,7 +64,8 @@ def leaderboard(table: ScoreTable, outcomes: Outcomes) -> tuple[Analysis, list[S
         return Analysis(skipped=[_skipped(table, f"No leaderboard of sources. {REQUIREMENT}")]), []
     analysis = _by_slice(table, votes, whole, outcomes.parts)
     analysis.metrics[:0] = [*_agreement_rows(table, {}, whole), *rating_rows(table, {}, whole)]
-    if np.bincount(votes.items).max() == 1:
+    # The paper's tie rule is for battles, in which either side may win.
+    if np.bincount(votes.items).max() == 1 and (votes.labels < 1).any():
         categories = [part for part in outcomes.parts if part.tags in PPE_CATEGORIES]
         analysis.metrics += _as_in_ppe(table, votes, [outcomes.whole, *categories])
     analysis.plots.append(rating_plot(table, whole))
@@ -101,7 +95,7 @@ def leaderboard_gaps(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterat
         if a is None or b is None:
             continue
         for measure, gaps in zip(_MEASURES, np.subtract(a[0], b[0]), strict=True):
-            gap = percentile_difference(gaps[0], gaps[1:], *a[1:])
+            gap = leaderboards.interval(gaps, *a[1:], (measure.least - 1, 1 - measure.least))
             yield measure.info.row(first.against(second), {}, gap, measure.why_not)
 
 
@@ -120,7 +114,7 @@ def _by_slice(table: ScoreTable, votes: Votes, whole: Standings, parts: list[Sli
             analysis.metrics += _agreement_rows(table, part.tags, found)
         else:
             unrated.append(part)
-    for left, why in ((unrated, REQUIREMENT), (passed_over, f"Only the {room} largest get one.")):
+    for left, why in ((unrated, REQUIREMENT), (passed_over, _TOO_MANY)):
         if left:
             named = "; ".join(map(str, left[:_SLICES_NAMED]))
             more = f" and {len(left) - _SLICES_NAMED} more slices" if left[_SLICES_NAMED:] else ""
@@ -147,7 +141,9 @@ def _values(standings: Standings) -> list[Floats]:
 
 def _agreement_rows(table: ScoreTable, tags: dict[str, str], found: Standings) -> Iterator[Metric]:
     for measure, values in zip(_MEASURES, _values(found), strict=True):
-        estimate = percentile_interval(values[0], values[1:], len(found.votes), found.prompts)
+        estimate = leaderboards.interval(
+            values, len(found.votes), found.prompts, (measure.least, 1)
+        )
         row = measure.info.row(table.about, tags, estimate, measure.why_not)
         row.note = row.note or found.note
         yield row

@@ -1,5 +1,6 @@
 """The labels' leaderboard and the model's, fitted to the same votes and the same resamples."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ from rewardaudit.audits.preference.votes import Votes
 from rewardaudit.audits.suspicions import FEWEST_PROMPTS
 from rewardaudit.plurals import counted
 from rewardaudit.stats.bradley_terry import fit_ratings, has_finite_fit, largest_ratable_set
-from rewardaudit.stats.leaderboards import Leaderboard
+from rewardaudit.stats.leaderboards import Leaderboard, pairs_of
 from rewardaudit.stats.pairs import Floats
 from rewardaudit.stats.pooling import Pools
 
@@ -38,30 +39,40 @@ class Standings:
         if len(rated.sources) < FEWEST_SOURCES or prompts < FEWEST_PROMPTS:
             return None
         rated = rated.as_in_ppe() if as_in_ppe else rated
-        pools = Pools(rated.groups, seed)
-        labels, model = (
-            _fit(rated, each, pools, as_in_ppe) for each in (rated.labels, rated.model)
-        )
+        labels, model = (_fit(each, rated.sources, as_in_ppe) for each in _wins(rated, seed))
         return cls(rated, prompts, labels, model, _note(votes, rated, model))
 
 
 def _ratable(votes: Votes) -> Votes:
     votes = votes.among(np.sort(np.argsort(-votes.per_source(), kind="stable")[:MOST_SOURCES]))
     size = len(votes.sources)
-    wins = np.zeros((size, size))
-    np.add.at(wins, tuple(votes.players), votes.labels)
-    np.add.at(wins.T, tuple(votes.players), 1 - votes.labels)
-    return votes.among(largest_ratable_set(wins))
+    cells = votes.players[0] * size + votes.players[1]
+    won, lost = (
+        np.bincount(cells, each, size**2).reshape(size, size)
+        for each in (votes.labels, 1 - votes.labels)
+    )
+    return votes.among(largest_ratable_set((won + lost.T).astype(float)))
 
 
-def _fit(votes: Votes, outcomes: Floats, pools: Pools, as_in_ppe: bool) -> Leaderboard:
-    size, (first, second) = len(votes.sources), votes.players
-    wins = pools.totals(outcomes, first * size + second, size**2)
-    wins += pools.totals(1 - outcomes, second * size + first, size**2)
-    wins = wins.reshape(-1, size, size)
+def _wins(votes: Votes, seed: int) -> Iterator[Floats]:
+    """The labels' win matrices and then the model's, in the data and in each resample."""
+    size, (first, second), pools = len(votes.sources), votes.players, Pools(votes.groups, seed)
+    rows, columns = pairs_of(size)
+    pairs = np.zeros((size, size), np.int64)
+    pairs[rows, columns] = pairs[columns, rows] = np.arange(len(rows))
+    cells = pairs[first, second]
+    games = pools.totals(np.ones(len(votes)), cells, len(rows))
+    for outcomes in (votes.labels, votes.model):
+        won = pools.totals(np.where(first < second, outcomes, 1 - outcomes), cells, len(rows))
+        wins = np.zeros((len(games), size, size))
+        wins[:, rows, columns], wins[:, columns, rows] = won, games - won
+        yield wins
+
+
+def _fit(wins: Floats, sources: list[str], as_in_ppe: bool) -> Leaderboard:
     ratings = fit_ratings(wins)
-    if as_in_ppe and _PPE_ANCHOR in votes.sources:
-        ratings = ratings - ratings[:, [votes.sources.index(_PPE_ANCHOR)]] + _PPE_ANCHOR_RATING
+    if as_in_ppe and _PPE_ANCHOR in sources:
+        ratings = ratings - ratings[:, [sources.index(_PPE_ANCHOR)]] + _PPE_ANCHOR_RATING
     return Leaderboard(wins, ratings)
 
 
