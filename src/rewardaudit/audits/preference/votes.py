@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,8 +61,12 @@ class Votes:
 
     def only(self, which: Mask | Ints) -> "Votes":
         places = np.flatnonzero(which) if which.dtype == bool else which
-        arrays = {name: each for name, each in vars(self).items() if isinstance(each, np.ndarray)}
-        return Votes(**vars(self) | {name: each.take(places, -1) for name, each in arrays.items()})
+        kept: dict[str, Any] = {
+            name: each.take(places, -1)
+            for name, each in vars(self).items()
+            if isinstance(each, np.ndarray)
+        }
+        return replace(self, **kept)
 
     def among(self, chosen: Ints) -> "Votes":
         """The votes between some of the sources."""
