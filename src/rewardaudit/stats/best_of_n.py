@@ -33,7 +33,8 @@ def mean_best_of_n(items: Ints, scores: Floats, values: Floats, k: int) -> Float
 
     def weights(size: int) -> Floats:
         sums = [_chances(size, ns).sum(1, keepdims=True) for ns in blocks]
-        return np.asarray(sum(sums), float) / k
+        total: Floats = np.sum(sums, axis=0)
+        return total / k
 
     return _weighted(items, scores, values, weights, 1)[:, 0]
 
@@ -67,4 +68,5 @@ def _shared_among_ties(scores: Floats, values: Floats) -> Floats:
     is_new[:, 1:] = scores[:, 1:] != scores[:, :-1]
     runs = is_new.cumsum() - 1
     means: Floats = np.bincount(runs, values.ravel()) / np.bincount(runs)
-    return means[runs].reshape(scores.shape)
+    shared: Floats = means[runs]
+    return shared.reshape(scores.shape)

@@ -64,7 +64,8 @@ class Contests:
         def fewest(flags: Mask) -> Floats:
             counts = np.bincount(rows, flags, len(items.labels))
             of_right = np.where(items.labels == 1, counts, np.inf)
-            return np.asarray(np.minimum.reduceat(of_right, items.first_row), float)
+            by_item: Floats = np.minimum.reduceat(of_right, items.first_row)
+            return by_item
 
         pairs = items.total(np.ones(len(rows)), rows)
         return cls(
@@ -80,7 +81,7 @@ class Contests:
 
     @property
     def hits(self) -> Floats:
-        return (self.not_behind == 0).astype(float)
+        return np.where(self.not_behind == 0, 1.0, 0.0)
 
     @property
     def reciprocal_ranks(self) -> Floats:
