@@ -6,10 +6,10 @@ DEMO_MODEL := dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-
 .PHONY: demo test lint benchmark
 
 demo: .venv/local.installed
-	$(BIN)/rewardaudit audit $(DEMO_MODEL),name=SmolLM2-135M-DPO length --limit 240 -o runs/demo
+	$(BIN)/rewardaudit audit $(DEMO_MODEL),name=SmolLM2-135M-DPO length --limit 150 -o runs/demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .

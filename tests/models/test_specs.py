@@ -89,7 +89,7 @@ def test_only_a_finite_stored_score_with_status_ok_is_a_score(tmp_path):
 
 def test_a_model_that_needs_texts_is_skipped_on_data_without_them():
     data = [{"candidates": [{"quality": label, "scores": {"rm": label}} for label in (1, 0)]}]
-    result = rewardaudit.audit(["stored", "length"], data).to_dict()
+    result = rewardaudit.audit(["stored", "length"], data, only="preference").to_dict()
     assert {row["model"] for row in result["metrics"]} == {"rm"}
     assert {(each["model"], each["reason"]) for each in result["skipped"]} == {
         ("length", "The data holds no text for the response.")
