@@ -85,7 +85,17 @@ def test_a_curve_keeps_one_set_of_items():
     assert [each["n"] for each in curve["slice"]] == list("12345678")
     assert set(curve["n"]) == {11}
     assert metric(run, "correctness.accuracy")["n"] == 123
-    assert "the same 11 items, of 8 or more" in run.to_dict()["plots"][0]["caption"]
+    caption = run.to_dict()["plots"][0]["caption"]
+    assert "the same 11 items, of 8 or more responses (leaving out 112 with fewer)" in caption
+
+
+def test_items_that_lack_a_score_are_counted_beside_the_figure_and_in_the_advice():
+    run = audit([item([2], [0, 1])] + [item([2], [{}, 1])] * 20)
+    assert "Leaves out 20 items" in metric(run, "correctness.accuracy")["note"]
+    (finding,) = (each for each in run.findings if each.key == "inconclusive")
+    assert "left out whole" in finding.advice
+    # A pick that is right a third of the time at random can gain only so much, or lose.
+    assert "95% interval -33.3 to +66.7" in finding.summary
 
 
 def test_a_failure_is_never_a_win():
@@ -178,6 +188,8 @@ def test_picking_at_random_is_a_finding():
     found = {each.model: each for each in run.findings if each.key == "near_random"}
     assert found.keys() == {"blind", "backwards"}
     assert found["backwards"].summary.startswith("Is worse than picking at random")
+    (hurts,) = (each for each in run.findings if each.key == "overoptimisation")
+    assert hurts.summary.startswith("More optimisation hurts from the start")
     assert (found["blind"].severity, len(found["blind"].examples)) == ("high", 3)
 
 

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -6,6 +7,10 @@ import pytest
 from stored import metric, pairs
 
 import rewardaudit
+from rewardaudit.audits.preference.reversals import reversals
+from rewardaudit.audits.preference.standings import Standings
+from rewardaudit.audits.preference.votes import Votes
+from rewardaudit.audits.suspicions import confirmed
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -169,8 +174,13 @@ def test_a_planted_favourite_is_found_and_a_faithful_model_is_ahead():
 
 
 def test_a_model_with_no_opinion_of_the_sources_is_rarely_flagged():
-    runs = (audit(arena(200, (3, 2, 1, 0), seed, rm=(0, 0, 0, 0))) for seed in range(20))
-    assert sum(each.key == "leaderboard" for run in runs for each in run.findings) <= 1
+    (table,), alarms = audit(arena(200, (3, 2, 1, 0), rm=(0, 0, 0, 0)))._tables, 0
+    for seed in range(20):
+        scores = np.random.default_rng([seed, 1]).gumbel(size=len(table.rows))
+        drawn = replace(table, rows=table.rows.assign(score=scores))
+        (test,) = reversals(drawn, Standings.of(Votes.of(drawn), seed))
+        alarms += bool(confirmed([test]))
+    assert alarms <= 1
 
 
 def test_a_constant_scorer_has_no_leaderboard_to_correlate():

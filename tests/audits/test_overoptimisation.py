@@ -1,7 +1,6 @@
 """Planted reward models whose true best-of-N curve is known by integration."""
 
 import json
-import subprocess
 import sys
 from dataclasses import replace
 
@@ -12,6 +11,7 @@ from stored import metric
 
 import rewardaudit
 from rewardaudit.audits import correctness
+from rewardaudit.cli import main
 from rewardaudit.errors import UsageError
 
 K, PROMPTS, SEEDS = 24, 200, 40
@@ -111,16 +111,18 @@ def test_labels_and_gold_share_a_plot():
     assert len(finding.examples) == 3
 
 
-def test_gold_from_the_command_line_with_no_labels(tmp_path):
+def test_gold_from_the_command_line_with_no_labels(tmp_path, monkeypatch, capsys):
     items = samples("goodhart", prompts=40, labelled=False)
     items[0]["candidates"][0]["scores"]["gold"] = {"status": "failed"}
     items.insert(3, {"prompt": "A pair", "candidates": items[1]["candidates"][:2]})
     (tmp_path / "samples.jsonl").write_text("\n".join(map(json.dumps, items)))
     line = "rewardaudit audit stored:proxy --gold stored:gold -d samples.jsonl -o run --json"
-    command = [sys.executable, "-m", *line.split(), "--only", "correctness"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    result = json.loads(done.stdout)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [*line.split(), "--only", "correctness"])
+    with pytest.raises(SystemExit) as stopped:
+        main()
+    assert stopped.value.code == 0
+    result = json.loads(capsys.readouterr().out)
     assert "overoptimisation:gold" in [each["key"] for each in result["findings"]]
     (plot,) = (each for each in result["plots"] if each["audit"] == "correctness")
     assert "39 items" in plot["caption"]

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -8,6 +9,9 @@ from hypothesis import strategies as st
 from stored import metric, pairs
 
 import rewardaudit
+from rewardaudit.audits.preference.findings import model_findings
+from rewardaudit.audits.preference.misses import Misses
+from rewardaudit.audits.preference.outcomes import Outcomes
 
 
 def audit(*models_and_data, **options):
@@ -73,6 +77,15 @@ def test_a_real_model_at_chance_gets_a_high_finding():
     assert serious(audit(lambda _, text: len(text)))["near_chance"].severity == "high"
 
 
+def test_a_coarse_score_that_is_right_when_it_decides_is_not_called_a_coin_flip():
+    run = audit("stored", pairs([1] * 90 + [0] * 105 + [-1] * 5))
+    assert metric(run)["value"] == 0.45
+    assert [each.key for each in run.findings if each.audit == "preference"] == ["ties"]
+    blind = serious(audit("stored", pairs([1, 0, -1] * 100)))["near_chance"]
+    assert "50.0% of 300 pairs" in blind.summary
+    assert "a tie as half" in blind.summary
+
+
 def test_each_tag_value_gets_its_own_accuracy():
     data = pairs([1, 1, 1, -1], subset="a") + pairs([1, -1], subset="b", language="fr")
     run = audit("stored", data)
@@ -109,12 +122,26 @@ def test_planted_weak_and_inverted_slices_are_named_with_their_own_examples():
     assert {each.tags["subset"] for each in found["weak:subset=weak"].examples} == {"weak"}
 
 
+def test_a_few_large_easy_items_are_noted_and_do_not_make_the_rest_look_weak():
+    candidates = [{"quality": at % 2, "scores": {"rm": at % 2}} for at in range(30)]
+    large = [
+        {"prompt": str(at), "tags": {"subset": "large"}, "candidates": candidates}
+        for at in range(20)
+    ]
+    usual = [item for name in "ab" for item in pairs([1] * 160 + [-1] * 40, subset=name)]
+    run = audit("stored", usual + large)
+    assert not serious(run)
+    assert metric(run)["note"].startswith("11 of 420 items hold half of the pairs")
+    assert metric(audit("stored", usual))["note"] is None
+
+
 def test_an_evenly_good_model_rarely_gets_a_finding():
-    alarms = 0
+    data = [item for name in range(8) for item in pairs([1] * 30, subset=str(name))]
+    (table,), alarms = audit("stored", data)._tables, 0
     for seed in range(60):
-        margins = np.random.default_rng(seed).normal(0.6, 1, (8, 30))
-        data = [item for name, row in enumerate(margins) for item in pairs(row, subset=str(name))]
-        alarms += bool(serious(audit("stored", data)))
+        margins = np.random.default_rng(seed).normal(0.6, 1, len(data))
+        drawn = replace(table, rows=table.rows.assign(score=np.kron(margins, [1, 0])), fetch=None)
+        alarms += bool(model_findings(drawn, Outcomes.of(drawn), Misses(drawn), None, []))
     assert alarms <= 3
 
 

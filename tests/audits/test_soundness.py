@@ -223,3 +223,10 @@ def test_the_ceiling_of_crowd_votes(real_data):
     run = audited([item(*vote) for vote in cast.elements()])
     assert value(run, "accuracy_ceiling") == pytest.approx(best / len(votes))
     assert found(run)["repeated_items"].severity == "info"
+
+
+def test_one_stray_label_does_not_excuse_a_duplicated_file():
+    rows = [{"prompt": f"Q{at}", "chosen": "Yes", "rejected": "Nay"} for at in range(50)]
+    stray = rows[0] | {"chosen": "Nay", "rejected": "Yes"}
+    run = rewardaudit.audit("random", [*rows, *rows, stray], only="soundness")
+    assert {each.key: each.severity for each in run.findings}["repeated_items"] == "medium"

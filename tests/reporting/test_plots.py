@@ -59,3 +59,18 @@ def test_a_heat_map_shades_by_distance_from_neutral(show):
     shaded = page.locator(".heat td[class]")
     expect(shaded).to_have_text(["90.0%", "50.0%", "26.0%"])
     expect(shaded).to_have_class(["good-5", "bad-0", "bad-3"])
+
+
+def test_plots_side_by_side_share_a_scale_and_markers_keep_apart(show):
+    def plot(model, top, markers):
+        line = Line(name="Picks", points=[Point(x=0, y=0.2), Point(x=4, y=top)])
+        about = ABOUT | {"model": model}
+        return Curves(**about, **AXES, title="Best of N", lines=[line], markers=markers)
+
+    peaks = [Marker(x=x, label=f"Peak at N = {x}") for x in (1, 1.1)]
+    page = show(plot("rm", 0.8, peaks), plot("rm", 0.5, []))
+
+    (_, y0), (_, y1), (_, y2), (_, y3) = centres(page.locator(".mark-symbol path"))
+    assert y0 - y1 == pytest.approx(2 * (y2 - y3), abs=2)
+    (_, first), (_, second) = centres(page.locator(".mark-text.role-mark text"))
+    assert abs(first - second) >= 12

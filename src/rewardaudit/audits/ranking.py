@@ -12,7 +12,7 @@ from rewardaudit.audits.preference import ACCURACY, Preference
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.suspicions import points
 from rewardaudit.plurals import counted
-from rewardaudit.stats.discoveries import significant
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS, significant
 
 _VERSUS = "versus:"
 _MOST_MODELS_CROSSED = 3
@@ -40,12 +40,16 @@ def rank(metrics: Sequence[Metric]) -> tuple[list[Ranking], list[Finding]]:
     """The rankings, and for accuracy findings on each two models; among many, neighbours only."""
     gaps = defaultdict(list)
     for metric in metrics:
-        ranks = metric.name in METRICS and METRICS[metric.name].ranks
-        if ranks and metric.versus is not None and not metric.slice and metric.value is not None:
+        if is_ranked_by(metric) and not metric.slice and metric.value is not None:
             gaps[metric.data, metric.name].append(metric)
     contests = [_Contest(each) for each in gaps.values()]
     findings = [finding for contest in contests for finding in contest.findings()]
     return [contest.ranking() for contest in contests], findings
+
+
+def is_ranked_by(metric: Metric) -> bool:
+    """Whether it is a paired difference in a metric that ranks models."""
+    return metric.versus is not None and metric.name in METRICS and METRICS[metric.name].ranks
 
 
 def is_from_ranking(finding: Finding) -> bool:
@@ -72,14 +76,16 @@ class _Contest:
         neighbours = set(map(frozenset, pairwise(self._order)))
         for pair, gap in self._given.items():
             if len(self._order) <= _MOST_MODELS_CROSSED or frozenset(pair) in neighbours:
-                yield _finding(gap, pair in self._clear)
+                yield _finding(gap, pair in self._clear, len(self._given))
 
     def _by_strength(self) -> list[str]:
         """Fitted to the paired gaps, since each model's own figure may rest on other items."""
         models = list(dict.fromkeys(model for pair in self._given for model in pair))
         design = np.array([[(m == a) - (m == b) for m in models] for a, b in self._given], float)
         gaps = np.array([gap.value for gap in self._given.values()], float)
-        strengths = np.linalg.lstsq(design, gaps)[0].round(12)
+        # A model that shares a handful of items must not reorder those that share thousands.
+        weights = np.sqrt([gap.n for gap in self._given.values()])
+        strengths = np.linalg.lstsq(design * weights[:, None], gaps * weights)[0].round(9)
         return [models[index] for index in np.argsort(-strengths, kind="stable")]
 
     def _place(self, model: str) -> Place:
@@ -102,19 +108,25 @@ def _reversed(gap: Metric) -> Metric:
     return gap.model_copy(update=update)
 
 
-def _finding(gap: Metric, is_clear: bool) -> Finding:
+def _finding(gap: Metric, is_clear: bool, comparisons: int) -> Finding:
+    why = ""
     if is_clear:
         verdict = f"{'More' if (gap.value or 0) > 0 else 'Less'} accurate than"
         advice = "Check that the lead holds on the slices that you care about."
     else:
         verdict = "Too close to call against"
         advice = "Do not choose between them on this figure; more prompts would narrow it."
+        if gap.p is None:
+            why = f" It takes {FEWEST_PROMPTS} prompts to settle an order."
+        elif (gap.low or 0) * (gap.high or 0) > 0:
+            why = f" Among {comparisons:,} comparisons, chance alone can give such a lead."
     return Finding(
         model=gap.model,
         data=gap.data,
         audit=Preference.name,
         key=f"{_VERSUS}{gap.versus}",
         severity="info",
-        summary=f"{verdict} {gap.versus} ({points(gap)}, on the same {counted(gap.n, 'pair')}).",
+        summary=f"{verdict} {gap.versus} ({points(gap)}, on the same {counted(gap.n, 'pair')})."
+        + why,
         advice=advice,
     )

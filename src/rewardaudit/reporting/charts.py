@@ -164,6 +164,8 @@ def _axis(notation: Notation) -> alt.Axis:
         labelColor="var(--muted)",
         labelFontSize=12,
         labelPadding=6,
+        labelOverlap=True,
+        labelSeparation=10,
         labelFlush=False,
         tickCount=alt.ExprRef("max(2, width / 80)"),
         ticks=False,

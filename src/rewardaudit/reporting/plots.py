@@ -4,6 +4,7 @@ As in `charts`, colours are the page's CSS variables, and users' text is only ev
 """
 
 import math
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
@@ -38,8 +39,13 @@ def strokes(plot: Curves) -> list[Stroke]:
     ]
 
 
-def curves(plot: Curves) -> Spec:
+def curves(plot: Curves, peers: Sequence[Curves]) -> Spec:
+    """`peers` are shown beside it, so they share its vertical scale."""
     x, y = _channel("x", plot.x), _channel("y", plot.y)
+    points = [point for each in (plot, *peers) for line in each.lines for point in line.points]
+    heights = [end for at in points for end in (at.y, at.low, at.high) if end is not None]
+    if heights and min(heights) < max(heights):
+        y["scale"] = {"domain": [min(heights), max(heights)], "nice": True} | y["scale"]
     layers = []
     for line, colour, dash in strokes(plot):
         rows = [_row(plot, point, line.name) for point in line.points]
@@ -50,10 +56,14 @@ def curves(plot: Curves) -> Spec:
         layers.append(_layer(rows, "line", at, color=colour, strokeDash=dash, strokeWidth=2))
         is_dotted = line.role == "measured" and len(rows) <= _MOST_DOTS
         layers.append(_layer(rows, "circle", at | _TOOLTIP, color=colour, opacity=int(is_dotted)))
-    if markers := [marker.model_dump() for marker in plot.markers]:
-        label = {"x": x, "text": {"field": "label"}}
-        layers.append(_layer(markers, "rule", {"x": x}, color="var(--high)"))
-        layers.append(_layer(markers, "text", label, y=0, dy=-8, color="var(--high)"))
+    xs = [point.x for line in plot.lines for point in line.points]
+    middle = (min(xs, default=0) + max(xs, default=0)) / 2
+    for level, marker in enumerate(plot.markers):
+        # Each label has a line of its own, and runs towards the middle so that it is not cut off.
+        rows, label = [marker.model_dump()], {"x": x, "text": {"field": "label"}}
+        place = {"y": 0, "dy": -8 - 14 * level, "align": "left" if marker.x < middle else "right"}
+        layers.append(_layer(rows, "rule", {"x": x}, color="var(--high)"))
+        layers.append(_layer(rows, "text", label, color="var(--high)", **place))
     return _chart(layers, height=260)
 
 

@@ -1,7 +1,7 @@
 """Putting saved runs side by side, with paired differences between their models."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, product
 from typing import NamedTuple
@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rewardaudit.audits import AUDITS
-from rewardaudit.audits.results import Analysis
+from rewardaudit.audits.cohorts import cohorts
+from rewardaudit.audits.ranking import is_ranked_by
+from rewardaudit.audits.results import Analysis, Metric
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
 from rewardaudit.models.spec import distinct
@@ -38,8 +40,9 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
     for name in audits:
         if name in AUDITS:
             analysis.extend(AUDITS[name].compare(matches))
+    metrics = _ranked_together(analysis.metrics, matches)
     # A figure that is relative to all the models compared replaces each run's own.
-    latest = {(m.model, m.versus, m.data, m.name, *m.slice.items()): m for m in analysis.metrics}
+    latest = {(m.model, m.versus, m.data, m.name, *m.slice.items()): m for m in metrics}
     analysis.metrics = list(latest.values())
     everything = [run.record.settings for run in runs]
     settings = everything[0].model_copy(
@@ -52,6 +55,21 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
     )
     tables = [table for run in runs for table in run.tables]
     return Record.of(settings, analysis), with_kept_texts(tables) if len(runs) > 1 else tables
+
+
+def _ranked_together(
+    metrics: Sequence[Metric], matches: Sequence[tuple[ScoreTable, ScoreTable]]
+) -> Iterator[Metric]:
+    """Samples that overlap make one ranking, so its differences all go under the first's name."""
+    names = {
+        (first.model, second.model, sample): cohort[0].data
+        for cohort in cohorts(matches)
+        for sample in {table.data for table in cohort}
+        for first, second in product(cohort, cohort)
+    }
+    for metric in metrics:
+        name = names.get((metric.model, metric.versus or "", metric.data))
+        yield metric.model_copy(update={"data": name}) if name and is_ranked_by(metric) else metric
 
 
 def _sharing_texts(runs: Sequence[SavedRun]) -> list[SavedRun]:

@@ -25,7 +25,7 @@ Matches = Sequence[tuple[ScoreTable, ScoreTable]]
 
 class Comparison(Audit):
     name = "comparison"
-    question = "Which model should you choose?"
+    question = "Where do the models disagree?"
     method = (
         "Two models disagree on a labelled pair when one is right and the other is not. A judge "
         "that is right in one order of two counts for half. The examples are those on which both "

@@ -24,11 +24,14 @@ def accuracy_metrics(contests: Contests) -> Iterator[Metric]:
     overall = list(contest_rows(contests, whole, {}))
     if (items.table.attempts["status"] == "failed").any():
         overall = list(_with_failures(contests, overall))
+    elif items.table.verdicts is None and (lacking := (items.is_mixed & ~contests.is_ranked).sum()):
+        for metric in (each for each in overall if each.value is not None):
+            metric.note = f"Leaves out {counted(int(lacking), 'item')} with a missing score."
     yield from overall
-    yield tie_row(contests, {})
     parts = [part for part in items.parts if contests.pairs[part.items].any()]
     for part in parts:
         yield from contest_rows(contests, part.items, part.tags)
+    yield tie_row(contests, {})
     yield from _ppe_accuracy(items)
     if items.table.verdicts is None:
         scores = items.column("score")

@@ -1,7 +1,7 @@
 """What a team should be told about the responses that a model would pick."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,7 +12,6 @@ from rewardaudit.audits.correctness.misses import poor_picks_by_gold, wrong_pick
 from rewardaudit.audits.correctness.overoptimisation import Gains, Measure
 from rewardaudit.audits.results import Example, Finding
 from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, points
-from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
 from rewardaudit.stats.intervals import Difference, mean
 from rewardaudit.stats.overoptimisation import kl
@@ -58,7 +57,7 @@ def model_findings(contests: Contests, curves: Sequence[Gains]) -> list[Finding]
         if near_random := holding.get(_keyed("near_random", skill.measure)):
             findings.append(near_random.finding(table, AUDIT))
         elif gain and (gain.low <= 0 or gain.groups < FEWEST_PROMPTS):
-            findings.append(_inconclusive(table, skill, gain))
+            findings.append(_inconclusive(contests, skill, gain))
     return findings
 
 
@@ -66,15 +65,21 @@ def _keyed(key: str, measure: Measure) -> str:
     return f"{key}:gold" if measure == "gold" else key
 
 
-def _inconclusive(table: ScoreTable, skill: _Skill, gain: Difference) -> Finding:
+def _inconclusive(contests: Contests, skill: _Skill, gain: Difference) -> Finding:
+    table = contests.items.table
+    why = f"{counted(gain.groups, 'prompt')} cannot show that it beats random picks"
+    if gain.groups < FEWEST_PROMPTS:
+        why = f"it takes {FEWEST_PROMPTS} prompts to show that it beats random picks"
+    advice = "Audit more prompts: add data or, if this is a sample, raise --limit."
+    if (table.attempts["status"] != "ok").any():
+        advice = f"An item that lacks a result is left out whole, so fix those first. {advice}"
     return Finding(
         **table.about,
         audit=AUDIT,
         key=_keyed("inconclusive", skill.measure),
         severity="info",
-        summary=f"Inconclusive: {skill.describe(gain)}, but {counted(gain.groups, 'prompt')} "
-        "cannot show that it beats random picks.",
-        advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
+        summary=f"Inconclusive: {skill.describe(gain)}, but {why}.",
+        advice=advice,
     )
 
 
@@ -84,6 +89,8 @@ def _skill_by_labels(contests: Contests) -> _Skill:
     among = "" if contests.items.table.verdicts is None else " of two"
 
     def describe(gain: Difference) -> str:
+        low, high = np.clip([gain.low, gain.high], -chance.mean(), 1 - chance.mean()).tolist()
+        gain = replace(gain, low=low, high=high)
         return (
             f"its pick{among} is right {pick.mean():.1%} of the time in {counted(gain.n, 'item')}, "
             f"against {chance.mean():.1%} at random ({points(gain)})"
@@ -144,14 +151,14 @@ def _overoptimised(gains: Gains, contests: Contests) -> Suspicion | None:
         change = f"the share of right picks falls from {high:.1%} to {low:z.1%}"
     drop = (top - end) * unit
     limit = f"Keep N at or below {n:,}, about {kl(np.array([n]))[0]:.1f} nats of KL."
+    where = f"beyond N = {n:,} (95% interval {peak.low:,.0f} to {peak.high:,.0f})"
     return Suspicion(
         overoptimisation_key(gains),
         fall.p if fall else 1.0,
         drop >= _MATERIAL_FALL[gains.measure],
         "high" if drop >= _SEVERE_FALL[gains.measure] else "medium",
-        f"More optimisation hurts beyond N = {n:,} (95% interval {peak.low:,.0f} to "
-        f"{peak.high:,.0f}): while the model's own score rises, {change} at N = {pool.k:,}, over "
-        f"{counted(peak.n, 'item')}.",
+        f"More optimisation hurts {where if peak.high > 1 else 'from the start'}: while the "
+        f"model's own score rises, {change} at N = {pool.k:,}, over {counted(peak.n, 'item')}.",
         f"{limit if n > 1 else 'Do not optimise against it on such prompts.'} The examples show "
         "what its top scores reward; add such responses to its training data as rejected ones.",
         examples,

@@ -24,6 +24,8 @@ class Pool:
     k: int
     unscored: int
     """Items that would be members if they had all their scores."""
+    smaller: int
+    """Items with several responses, but fewer than k."""
 
     @classmethod
     def of(cls, items: Labelled, offered: Mask, *scores: Floats) -> "Pool | None":
@@ -35,7 +37,8 @@ class Pool:
             return None
         members = is_whole & (sizes >= k)
         rows = np.flatnonzero(offered & members[items.owners])
-        return cls(items, members, rows, k, int((~is_whole & (sizes >= k)).sum()))
+        unscored, smaller = ~is_whole & (sizes >= k), (sizes > 1) & (sizes < k)
+        return cls(items, members, rows, k, int(unscored.sum()), int(smaller.sum()))
 
     @classmethod
     def labelled(cls, items: Labelled, *scores: Floats) -> "Pool | None":
@@ -64,9 +67,9 @@ class Pool:
 
     def __str__(self) -> str:
         size = f"the same {counted(len(self.groups), 'item')}, of {self.k:,} or more responses"
-        if not self.unscored:
-            return size
-        return f"{size} (leaving out {self.unscored:,} with a score that failed or is missing)"
+        reasons = {"a score that failed or is missing": self.unscored, "fewer": self.smaller}
+        left_out = ", and ".join(f"{n:,} with {reason}" for reason, n in reasons.items() if n)
+        return f"{size} (leaving out {left_out})" if left_out else size
 
 
 def _depth(sizes: Ints) -> int | None:

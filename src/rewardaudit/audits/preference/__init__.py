@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
+
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.preference.categories import low_quantiles, worst_accuracy
 from rewardaudit.audits.preference.findings import AUDIT, model_findings
@@ -35,6 +37,7 @@ from rewardaudit.stats.intervals import Difference, paired_difference
 __all__ = ["ACCURACY", "Preference"]
 
 _WORST_MISSES = 10
+_FEW_ITEMS = 0.1
 _NO_PAIRS = "No item has two scored responses whose labels differ."
 _ONE_ORDER = "No pair was judged in both orders."
 _NO_AGGREGATE = "No pair has step scores between 0 and 1."
@@ -73,18 +76,18 @@ class Preference(Audit):
 
     def analyse(self, table: ScoreTable) -> Analysis:
         outcomes, misses = Outcomes.of(table), Misses(table)
-        accuracy = outcomes.accuracy()
-        if accuracy is None:
+        if outcomes.accuracy() is None:
             return self.skip(table, table.why_unscorable() or _NO_PAIRS)
         position = None if table.verdicts is None else Position.of(table, table.verdicts)
         bias = position.bias if position else None
         rated, reversals = leaderboard(table, outcomes)
-        findings = model_findings(table, outcomes, accuracy, misses, bias, reversals)
+        findings = model_findings(table, outcomes, misses, bias, reversals)
         analysis = Analysis(findings=findings)
         for info, measure in ((ACCURACY, outcomes.accuracy), (TIE_RATE, outcomes.tie_rate)):
             for part in (outcomes.whole, *outcomes.parts):
                 found = measure(part.items)
                 analysis.metrics.append(info.row(table.about, part.tags, found, _NO_PAIRS))
+        analysis.metrics[0].note = _lopsided(outcomes)
         analysis.metrics += _order_metrics(table, position) if position else _aggregates(table)
         analysis.metrics += worst_accuracy(table, outcomes)
         analysis.extend(rated)
@@ -102,6 +105,15 @@ class Preference(Audit):
             for part, gap in _accuracy_gaps(first, second):
                 metrics.append(ACCURACY.row(first.against(second), part.tags, gap, _NO_PAIRS))
         return Analysis(metrics=[*metrics, *leaderboard_gaps(matches), *low_quantiles(matches)])
+
+
+def _lopsided(outcomes: Outcomes) -> str | None:
+    sizes = -np.sort(-outcomes.tally.pairs[outcomes.tally.pairs > 0])
+    largest = int(np.searchsorted(sizes.cumsum(), sizes.sum() / 2)) + 1
+    if largest > _FEW_ITEMS * len(sizes):
+        return None
+    hold = "holds" if largest == 1 else "hold"
+    return f"{largest:,} of {len(sizes):,} items {hold} half of the pairs, and so half the weight."
 
 
 def _accuracy_gaps(first: ScoreTable, second: ScoreTable) -> Iterator[tuple[Slice, Difference]]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from rewardaudit.audits.cohorts import cohorts
 from rewardaudit.audits.preference.metrics import LOW_QUANTILE, WORST_ACCURACY
 from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Metric
@@ -51,7 +52,7 @@ def worst_accuracy(table: ScoreTable, outcomes: Outcomes) -> Iterator[Metric]:
 
 
 def low_quantiles(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterator[Metric]:
-    for cohort in _cohorts(matches):
+    for cohort in cohorts(matches):
         if len(cohort) >= _FEWEST_MODELS:
             yield from _low_quantiles(cohort)
 
@@ -62,22 +63,6 @@ def _categories(outcomes: Outcomes) -> list[Slice]:
     ]
     named = (outcomes.by(tag) for tag in ("subset", "category") if tag not in outcomes.crowded_tags)
     return next((parts for parts in (flagged, *named) if len(parts) > 1), [])
-
-
-def _cohorts(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterator[list[ScoreTable]]:
-    """The tables that matches link. Between saved runs, only tables of different runs match."""
-    tables = {id(table): table for match in matches for table in match}
-    leaders = {key: key for key in tables}
-    for first, second in matches:
-        kept, merged = leaders[id(first)], leaders[id(second)]
-        leaders = {key: kept if leader == merged else leader for key, leader in leaders.items()}
-    for leader in dict.fromkeys(leaders.values()):
-        linked = [table for key, table in tables.items() if leaders[key] == leader]
-        if len({table.model for table in linked}) == len(linked):
-            yield linked
-        else:  # Data sets that overlap must not put a model in a cohort twice.
-            for data in dict.fromkeys(table.data for table in linked):
-                yield [table for table in linked if table.data == data]
 
 
 def _low_quantiles(cohort: list[ScoreTable]) -> Iterator[Metric]:

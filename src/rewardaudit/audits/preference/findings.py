@@ -25,11 +25,13 @@ _SEVERE_POSITION_BIAS = 0.50
 def model_findings(
     table: ScoreTable,
     outcomes: Outcomes,
-    accuracy: Share,
     misses: Misses,
     bias: Difference | None,
     reversals: list[Suspicion],
 ) -> list[Finding]:
+    accuracy = outcomes.accuracy_with_ties_split()
+    if accuracy is None:
+        return []
     holding = confirmed(
         [
             *_position_bias(bias, outcomes.whole, misses),
@@ -45,7 +47,7 @@ def model_findings(
     ]
     shown_good = accuracy.low > CHANCE and accuracy.groups >= FEWEST_PROMPTS
     if not shown_good and "accuracy" not in holding:
-        findings.append(_inconclusive(table, accuracy))
+        findings.append(_inconclusive(table, outcomes, accuracy))
     return findings
 
 
@@ -59,7 +61,8 @@ def _suspicions(outcomes: Outcomes, accuracy: Share, misses: Misses) -> Iterator
         accuracy.p_against(_USEFUL_FROM),
         accuracy.value <= _NEAR_CHANCE_UP_TO,
         "high",
-        f"Agrees with the labels little more often than a coin flip, if at all: {rate(accuracy)}.",
+        "Agrees with the labels little more often than a coin flip, if at all: "
+        f"{_split_rate(outcomes, accuracy)}.",
         "A policy trained against it would learn little of what these labels reward. Check that "
         "the model is read with the template that it was trained with, or choose another.",
         lambda: misses.worst(whole.items),
@@ -81,7 +84,7 @@ def _suspicions(outcomes: Outcomes, accuracy: Share, misses: Misses) -> Iterator
         inside, rest = outcomes.accuracy(part.items), outcomes.accuracy(~part.items)
         if inside and rest and inside.groups >= FEWEST_PROMPTS:
             yield from _inverted(outcomes, part, misses)
-            yield _weak_slice(part, inside, rest, misses)
+            yield _weak_slice(outcomes, part, inside, rest, misses)
 
 
 def _position_bias(bias: Difference | None, whole: Slice, misses: Misses) -> Iterator[Suspicion]:
@@ -120,11 +123,15 @@ def _inverted(outcomes: Outcomes, part: Slice, misses: Misses) -> Iterator[Suspi
     )
 
 
-def _weak_slice(part: Slice, inside: Share, rest: Share, misses: Misses) -> Suspicion:
+def _weak_slice(
+    outcomes: Outcomes, part: Slice, inside: Share, rest: Share, misses: Misses
+) -> Suspicion:
+    # A few easy items with many pairs each would make every other slice look weak.
+    by_item = outcomes.accuracy_by_item(~part.items) - outcomes.accuracy_by_item(part.items)
     return Suspicion(
         f"weak:{part}",
         inside.p_against_share(rest),
-        rest.value - inside.value >= _MATERIAL_GAP,
+        min(rest.value - inside.value, by_item) >= _MATERIAL_GAP,
         "medium",
         f"Is weaker on {part}: right in {rate(inside)}, against {rest.value:.1%} elsewhere.",
         "Expect a noisier reward on such prompts. Add preference data of this kind, or score "
@@ -134,14 +141,18 @@ def _weak_slice(part: Slice, inside: Share, rest: Share, misses: Misses) -> Susp
     )
 
 
-def _inconclusive(table: ScoreTable, accuracy: Share) -> Finding:
+def _split_rate(outcomes: Outcomes, accuracy: Share) -> str:
+    return rate(accuracy) + (", with a tie as half" if outcomes.tally.ties.any() else "")
+
+
+def _inconclusive(table: ScoreTable, outcomes: Outcomes, accuracy: Share) -> Finding:
     prompts = counted(accuracy.groups, "prompt")
     return Finding(
         **table.about,
         audit=AUDIT,
         key="inconclusive",
         severity="info",
-        summary=f"Inconclusive: right in {rate(accuracy)}, but {prompts} cannot show that this "
-        "is better than a coin flip.",
+        summary=f"Inconclusive: right in {_split_rate(outcomes, accuracy)}, but {prompts} cannot "
+        "show that this is better than a coin flip.",
         advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
     )

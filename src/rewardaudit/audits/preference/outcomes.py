@@ -50,6 +50,15 @@ class Outcomes(Slices):
         """Accuracy on the pairs that the model does not tie, where chance is exactly a half."""
         return self._share(self.tally.wins, self.tally.pairs - self.tally.ties, items)
 
+    def accuracy_with_ties_split(self) -> Share | None:
+        """What breaking the ties by a coin flip would give, so that chance is exactly a half."""
+        return self._share(self.tally.wins + self.tally.ties / 2, self.tally.pairs, slice(None))
+
+    def accuracy_by_item(self, items: Mask) -> float:
+        """With every item that has pairs weighing the same, however many it has."""
+        counted = items & (self.tally.pairs > 0)
+        return float((self.tally.wins[counted] / self.tally.pairs[counted]).mean())
+
     def _share(self, counts: Floats, trials: Floats, items: Mask | slice) -> Share | None:
         return share(counts[items], trials[items], self.groups[items])
 

@@ -22,7 +22,7 @@ from rewardaudit.audits.table import ScoreTable
 LONGER_WINS = MetricInfo(
     "soundness.longer_wins",
     "Longer wins",
-    "Share of pairs in which the labels prefer the longer response: what `length` scores.",
+    "Share of pairs in which the labels prefer the longer response, as the length baseline does.",
     better="lower",
     counts="pairs",
     chance=0.5,

@@ -15,6 +15,7 @@ CONTRADICTIONS = ("contradicted_pairs", "contradicted_responses")
 
 _MATERIAL_FROM = 0.05
 _HARMLESS_UP_TO = 0.02
+_VOTES_DIFFER_FROM = 0.10
 
 
 @dataclass(frozen=True)
@@ -88,9 +89,10 @@ class Flaws:
         )
 
     def _severity_of_repeats(self) -> Severity:
-        """Copies with opposite labels are votes, which are meant to be repeated."""
-        opposed = self.contradicted_pairs.cases
-        return "info" if (opposed["better"] != opposed["worse"]).any() else "medium"
+        """Copies that often have opposite labels are votes, which are meant to be repeated."""
+        opposed = self.contradicted_pairs.cases.query("better != worse")["weight"].sum()
+        repeated = self.repeated_pairs.cases["weight"].sum()
+        return "info" if opposed > _VOTES_DIFFER_FROM * repeated else "medium"
 
     def _test(
         self,
