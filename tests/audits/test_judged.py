@@ -1,10 +1,16 @@
 """Pairwise judges, by way of stored verdicts."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from stored import judged, metric, pairs
 
 import rewardaudit
+from rewardaudit.audits.preference.findings import model_findings
+from rewardaudit.audits.preference.misses import Misses
+from rewardaudit.audits.preference.outcomes import Outcomes
+from rewardaudit.audits.preference.position import Position
 
 
 def keys(run):
@@ -34,10 +40,14 @@ def test_each_order_counts_for_half_and_averaging_is_offered_beside_it():
 
 
 def test_a_noisy_judge_with_no_position_bias_is_rarely_flagged():
-    flagged = 0
+    (table,), flagged = rewardaudit.audit("stored", judged([(1, 0)] * 60))._tables, 0
     for seed in range(40):
         verdicts = np.random.default_rng(seed).random((60, 2)) < [0.8, 0.2]
-        flagged += "position_bias" in keys(rewardaudit.audit("stored", judged(verdicts * 1.0)))
+        comparisons = table.comparisons.assign(p_first=verdicts.ravel() * 1.0)
+        drawn = replace(table, comparisons=comparisons, fetch=None)
+        bias = Position.of(drawn, drawn.verdicts).bias
+        findings = model_findings(drawn, Outcomes.of(drawn), Misses(drawn), bias, [])
+        flagged += any(each.key == "position_bias" for each in findings)
     assert flagged <= 2
 
 

@@ -116,3 +116,14 @@ def test_a_lead_that_is_not_trusted_says_why():
     assert "It takes 10 prompts" in verdict(pairs([1] * 8, {"other": [-1] * 8}))
     others = {"other": [-1] * 6 + [1] * 94, "between": [-1] * 3 + [1] * 97}
     assert "Among 3 comparisons" in verdict(pairs([1] * 100, others))
+
+
+def test_runs_with_no_item_in_common_say_so(tmp_path):
+    data = pairs([1] * 4)
+    for name, part in (("early", data[:2]), ("late", data[2:])):
+        audit(part).save(tmp_path / name)
+    result = rewardaudit.report([tmp_path / "early", tmp_path / "late"]).to_dict()
+
+    assert result["rankings"] == []
+    said = [each["model"] for each in result["skipped"] if "same items" in each["reason"]]
+    assert said == ["rm (early)", "rm (late)"]

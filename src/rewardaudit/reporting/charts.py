@@ -35,11 +35,11 @@ class Charts:
 
     models: dict[str, ModelLabel]
 
-    def overall(self, metrics: list[Metric], chance: float | None) -> Spec:
+    def overall(self, metrics: list[Metric], chance: float | None) -> Spec | None:
         """A band for each model, or each pair of models."""
         return self._chart([(self._label(metric), [metric]) for metric in metrics], chance)
 
-    def sliced(self, breakdown: Breakdown, chance: float | None) -> Spec:
+    def sliced(self, breakdown: Breakdown, chance: float | None) -> Spec | None:
         """A band for each slice, with a line in it for each model."""
         bands = [
             (one_line(", ".join(values)), list(cells.values()))
@@ -53,7 +53,10 @@ class Charts:
             return letters
         return f"{letters}\u2002{one_line(self.models[metric.model].name)}"
 
-    def _chart(self, bands: list[tuple[str, list[Metric]]], chance: float | None) -> Spec:
+    def _chart(self, bands: list[tuple[str, list[Metric]]], chance: float | None) -> Spec | None:
+        """None if there is nothing to draw."""
+        if all(metric.value is None for _, metrics in bands for metric in metrics):
+            return None
         notation = Notation.of(bands[0][1][0])
         crowded = any(len(metrics) > 1 for _, metrics in bands)
         band_rows, point_rows = [], []
@@ -67,6 +70,7 @@ class Charts:
             band_rows.append({"label": label, "top": top, "y": first_line})
             top += 2 * _BAND_PADDING + len(metrics) * _LINE_HEIGHT
 
+        _close_intervals(point_rows)
         template = _template(notation, chance)
         datasets = template.get("datasets", {}) | {"bands": band_rows, "points": point_rows}
         return template | {"height": top, "datasets": datasets}
@@ -94,6 +98,17 @@ class Charts:
             "caption": caption,
             "tooltip": {key: one_line(text) for key, text in tooltip.items() if text},
         }
+
+
+def _close_intervals(rows: list[dict[str, Any]]) -> None:
+    """No interval is drawn as a point, and one with no upper end runs to the chart's."""
+    known = [row for row in rows if row["value"] is not None]
+    edge = max((row["value"] if row["high"] is None else row["high"] for row in known), default=0)
+    for row in known:
+        if row["low"] is None:
+            row["low"] = row["high"] = row["value"]
+        elif row["high"] is None:
+            row["high"] = edge
 
 
 @cache

@@ -10,13 +10,16 @@ import numpy as np
 
 from rewardaudit.audits import AUDITS
 from rewardaudit.audits.cohorts import cohorts
+from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.ranking import is_ranked_by
-from rewardaudit.audits.results import Analysis, Metric
+from rewardaudit.audits.results import Analysis, Metric, Skipped
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
 from rewardaudit.models.spec import distinct
 from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record
+
+_NO_MATCH = "Not compared with the other runs, which have none of the same items."
 
 
 class SavedRun(NamedTuple):
@@ -54,7 +57,15 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
         }
     )
     tables = [table for run in runs for table in run.tables]
-    return Record.of(settings, analysis), with_kept_texts(tables) if len(runs) > 1 else tables
+    if len(runs) > 1:
+        matched = {id(table) for match in matches for table in match}
+        analysis.skipped = [each for each in analysis.skipped if each.reason != _NO_MATCH] + [
+            Skipped(**table.about, audit=Comparison.name, reason=_NO_MATCH)
+            for table in tables
+            if id(table) not in matched
+        ]
+        tables = with_kept_texts(tables)
+    return Record.of(settings, analysis), tables
 
 
 def _ranked_together(
