@@ -21,7 +21,8 @@ class MetricInfo:
     name: str
     title: str
     meaning: str
-    better: Literal["higher", "lower", "nearer zero"]
+    better: Literal["higher", "lower", "nearer zero"] | None
+    """None for a figure that describes, and does not grade."""
     counts: str
     """What `n` counts, such as "pairs"."""
     is_share: bool = True
@@ -34,6 +35,10 @@ class MetricInfo:
     """How many reports show, unless it is a share."""
     is_mutual: bool = False
     """Whether a row with `versus` describes the two models together, and is no difference."""
+
+    @property
+    def explanation(self) -> str:
+        return self.meaning + (f" {self.better.capitalize()} is better." if self.better else "")
 
     def row(
         self, about: dict[str, Any], tags: dict[str, str], found: Estimate | None, why_not: str

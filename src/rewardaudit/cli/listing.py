@@ -15,7 +15,7 @@ def _audits() -> dict[str, str]:
     for audit in AUDITS.values():
         rows[audit.name] = audit.question
         for metric in audit.metrics:
-            rows[f"  {metric.name}"] = f"{metric.meaning} {metric.better.capitalize()} is better."
+            rows[f"  {metric.name}"] = metric.explanation
     return rows
 
 

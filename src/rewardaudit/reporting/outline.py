@@ -76,9 +76,8 @@ class Measure:
     def title(self) -> str:
         return self.info.title if self.info else self.name
 
-    @property
-    def notes(self) -> list[str]:
-        return _notes(self.overall)
+    def notes(self, models: Labels) -> list[str]:
+        return _notes(self.overall, models)
 
 
 @dataclass(frozen=True)
@@ -88,9 +87,8 @@ class Standings:
     own: dict[str, Metric]
     """Each model's estimate, where it was run on these very items."""
 
-    @property
-    def notes(self) -> list[str]:
-        return _notes(self.own.values())
+    def notes(self, models: Labels) -> list[str]:
+        return _notes(list(self.own.values()), models)
 
 
 @dataclass(frozen=True)
@@ -181,13 +179,18 @@ def _once(rows: list[Result]) -> list[Result]:
     return shown
 
 
-def _notes(metrics: Iterable[Metric]) -> list[str]:
-    notes = (
-        each.note if each.value is not None else f"Undefined: {each.note}"
-        for each in metrics
-        if each.note
+def _notes(metrics: list[Metric], models: Labels) -> list[str]:
+    """Each note once, with the letters of its models unless it holds for all."""
+    noted = _group(
+        (each for each in metrics if each.note),
+        lambda each: f"{'Undefined: ' * (each.value is None)}{each.note}",
     )
-    return list(dict.fromkeys(notes))
+    return [
+        note
+        if len(rows) == len(metrics)
+        else f"{', '.join(lettered(row, models) for row in rows)}: {note}"
+        for note, rows in noted.items()
+    ]
 
 
 def _standings(ranking: Ranking, metrics: list[Metric]) -> Standings:

@@ -68,7 +68,7 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
     rows = [*_overall(shown[:1]), *subsets, *_overall(shown[1:])]
     if rows:
         yield from _aligned((_side_by_side if side_by_side else _stacked)(rows, models), width)
-    for note in dict.fromkeys(note for measure in shown for note in measure.notes):
+    for note in dict.fromkeys(note for measure in shown for note in measure.notes(labels)):
         yield Text(plain(note), "dim")
     if headline.breakdowns and not subsets:
         yield Text("The report has the slices.", "dim")

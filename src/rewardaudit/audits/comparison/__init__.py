@@ -13,7 +13,7 @@ DISAGREEMENT_RATE = MetricInfo(
     "comparison.disagreement_rate",
     "Disagreement rate",
     "Share of pairs that one of two models gets right and the other does not.",
-    better="lower",
+    better=None,
     counts="pairs",
     is_mutual=True,
 )

@@ -46,14 +46,14 @@ ORACLE = MetricInfo(
     "correctness.oracle",
     "Best of N, with perfect picks",
     "How often any of n responses is right, which no model can beat.",
-    better="higher",
+    better=None,
     counts="items",
 )
 RANDOM = MetricInfo(
     "correctness.random",
     "Best of N, with random picks",
     "How often a response picked at random is right, which is the same at every n.",
-    better="higher",
+    better=None,
     counts="items",
 )
 MAXIMUM = MetricInfo(

@@ -108,7 +108,7 @@ RATING = MetricInfo(
     "LLM rating",
     "A responding LLM's Bradley-Terry rating from the labels' votes or the model's. It rates the "
     "LLM, not the model, and 400 points are odds of ten to one.",
-    better="higher",
+    better=None,
     counts="the LLM's votes",
     is_share=False,
     decimals=0,

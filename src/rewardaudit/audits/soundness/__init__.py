@@ -23,7 +23,7 @@ LONGER_WINS = MetricInfo(
     "soundness.longer_wins",
     "Longer wins",
     "Share of pairs in which the labels prefer the longer response, as the length baseline does.",
-    better="lower",
+    better=None,
     counts="pairs",
     chance=0.5,
 )
@@ -31,7 +31,7 @@ SHORTER_WINS = MetricInfo(
     "soundness.shorter_wins",
     "Shorter wins",
     "Share of pairs in which the labels prefer the shorter response.",
-    better="lower",
+    better=None,
     counts="pairs",
     chance=0.5,
 )

@@ -21,7 +21,7 @@ PROMPTS_NEEDED = MetricInfo(
     "Prompts needed",
     "How many prompts like these would show two models' gap in accuracy four times in five, if it "
     "is as large as it was measured.",
-    better="lower",
+    better=None,
     counts="prompts",
     is_share=False,
     decimals=0,
