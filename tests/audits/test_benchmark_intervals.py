@@ -37,17 +37,30 @@ def test_means_cover_the_truth(truth, fraction, copies, most):
     assert 0.93 <= covered <= most
 
 
-@pytest.mark.parametrize("lost", [0.1, 0.03], ids=["equal", "ahead"])
-@pytest.mark.parametrize(
-    ("fraction", "copies", "most"), [(1, 1, 0.97), (0.2, 3, 0.97), (0.01, 1, 1)]
-)
-def test_differences_cover_the_truth_and_agree_with_their_p(lost, fraction, copies, most):
-    """On 38 pairs, these gaps are smaller than the rule of three, so they are rarely missed."""
+def difference_coverage(won, lost, fraction, copies):
+    """One model alone is right on `won` of the prompts, and the other on `lost`."""
     strata, subsets, groups = design(fraction, copies)
     luck = np.random.default_rng(0).random((DRAWS, len(subsets)))[:, groups]
-    gaps = [strata.difference(each < 0.1, each > 1 - lost) for each in luck]
-    assert 0.93 <= coverage(gaps, 0.1 - lost) <= most
+    gaps = [strata.difference(each < won, each > 1 - lost) for each in luck]
     assert all((gap.p < 0.05) == (gap.low > 0 or gap.high < 0) for gap in gaps)
+    return coverage(gaps, won - lost)
+
+
+@pytest.mark.parametrize("lost", [0.1, 0.03], ids=["equal", "ahead"])
+@pytest.mark.parametrize(("fraction", "copies"), [(1, 1), (0.2, 3)])
+def test_differences_cover_the_truth(lost, fraction, copies):
+    assert 0.93 <= difference_coverage(0.1, lost, fraction, copies) <= 0.97
+
+
+@pytest.mark.parametrize(("won", "lost"), [(0.3, 0.1), (0.25, 0.25), (0.5, 0.5)])
+def test_differences_on_38_pairs_cover_the_truth(won, lost):
+    assert 0.93 <= difference_coverage(won, lost, 0.01, 1) <= 0.98
+
+
+@pytest.mark.parametrize(("won", "lost"), [(0.1, 0.1), (0.1, 0.03), (0.06, 0)])
+def test_rare_disagreements_on_38_pairs_are_covered(won, lost):
+    """A sample may hold none. The least width that this calls for rarely misses a small gap."""
+    assert difference_coverage(won, lost, 0.01, 1) >= 0.93
 
 
 def test_a_prompt_in_several_subsets_is_one_observation():

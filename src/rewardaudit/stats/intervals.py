@@ -79,12 +79,21 @@ def _wilson(hits: Floats, sizes: Floats, most_trials: float) -> Share:
     if variance > 0 and 0 < value < 1:
         effective_n = min(most_trials, value * (1 - value) / variance)
     degrees = _degrees(sizes)
-    spread = float(stdtrit(degrees, _UPPER_QUANTILE)) ** 2 / effective_n
+    low, high = wilson_bounds(value, effective_n, degrees)
+    return Share(value, low, high, round(n), len(sizes), effective_n, degrees)
+
+
+def wilson_bounds(value: float, effective_n: float, degrees: float) -> tuple[float, float]:
+    spread = _quantile(degrees) ** 2 / effective_n
     centre = (value + spread / 2) / (1 + spread)
     half = math.sqrt(spread * (value * (1 - value) + spread / 4)) / (1 + spread)
-    low = 0.0 if value == 0 else centre - half
-    high = 1.0 if value == 1 else centre + half
-    return Share(value, low, high, round(n), len(sizes), effective_n, degrees)
+    return 0.0 if value == 0 else centre - half, 1.0 if value == 1 else centre + half
+
+
+def student_bounds(value: float, error: float, degrees: float) -> tuple[float, float, float]:
+    """Both bounds, and the p-value against zero."""
+    half = _quantile(degrees) * error
+    return value - half, value + half, _two_sided_p(value / error, degrees)
 
 
 def paired_difference(
@@ -112,10 +121,8 @@ def _student(gaps: Floats, sizes: Floats) -> Difference:
     if np.ptp(gaps / sizes) == 0:
         extreme = 1.5 / _effective_groups(sizes)
     error = math.sqrt(_jackknife_variance(gaps, sizes) + extreme**2)
-    degrees = _degrees(sizes)
-    half = float(stdtrit(degrees, _UPPER_QUANTILE)) * error
-    p = _two_sided_p(value / error, degrees)
-    return Difference(value, value - half, value + half, round(sizes.sum()), len(sizes), p)
+    low, high, p = student_bounds(value, error, _degrees(sizes))
+    return Difference(value, low, high, round(sizes.sum()), len(sizes), p)
 
 
 def _by_group(counts: ArrayLike, trials: ArrayLike, groups: ArrayLike) -> tuple[Floats, Floats]:
@@ -139,6 +146,10 @@ def _effective_groups(sizes: Floats) -> float:
 
 def _degrees(sizes: Floats) -> float:
     return max(_effective_groups(sizes) - 1, 1.0)
+
+
+def _quantile(degrees: float) -> float:
+    return float(stdtrit(degrees, _UPPER_QUANTILE))
 
 
 def _two_sided_p(statistic: float, degrees: float) -> float:

@@ -7,11 +7,9 @@ import math
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import stdtr, stdtrit
 
-from rewardaudit.stats.intervals import Difference, Floats, Share
+from rewardaudit.stats.intervals import Difference, Floats, Share, student_bounds, wilson_bounds
 
-_UPPER_QUANTILE = 0.975
 _UNSEEN_GROUPS = 1.5
 """Where nothing varies, the standard error in groups: it gives about the rule of three."""
 
@@ -43,11 +41,8 @@ class Strata:
         effective_n = max(1 / np.square(self._group_shares).sum(), noise / self._least_error**2)
         if noise > 0 and variance > 0:
             effective_n = min(effective_n, noise / variance)
-        spread = self._quantile**2 / effective_n
-        centre = (share + spread / 2) / (1 + spread)
-        half = math.sqrt(spread * (noise + spread / 4)) / (1 + spread)
-        low = min(value, max(centre - half, 0.0) * span - overshoot)
-        high = max(value, min(centre + half, 1.0) * span - overshoot)
+        low, high = wilson_bounds(share, float(effective_n), self._degrees)
+        low, high = min(value, low * span - overshoot), max(value, high * span - overshoot)
         return Share(value, low, high, *self._counts, float(effective_n), self._degrees)
 
     def difference(self, first: ArrayLike, second: ArrayLike, overshoot: float = 0.0) -> Difference:
@@ -55,11 +50,9 @@ class Strata:
         value, pulls = self._pulls(np.subtract(first, second, dtype=float))
         # As in `paired_difference`, allow for one more group as extreme as any seen.
         error = math.sqrt(np.square(pulls).sum() + np.square(pulls).max())
-        error = max(error, self._least_error)
-        half, span = self._quantile * error, 1 + 2 * overshoot
-        low, high = max(-span, value - half), min(span, value + half)
-        p = float(2 * stdtr(self._degrees, -abs(value) / error))
-        return Difference(value, low, high, *self._counts, p)
+        low, high, p = student_bounds(value, max(error, self._least_error), self._degrees)
+        span = 1 + 2 * overshoot
+        return Difference(value, max(-span, low), min(span, high), *self._counts, p)
 
     def _pulls(self, values: ArrayLike) -> tuple[float, Floats]:
         """The mean, and each group's pull on it. Their squares sum to the variance."""
@@ -89,7 +82,3 @@ class Strata:
         groups = self._sizes**2 / np.bincount(self._cell_strata, self._cell_sizes**2)
         variances = self._shares**2 / groups
         return float(variances.sum() ** 2 / (variances**2 / np.maximum(groups - 1, 1)).sum())
-
-    @property
-    def _quantile(self) -> float:
-        return float(stdtrit(self._degrees, _UPPER_QUANTILE))
