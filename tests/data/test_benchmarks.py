@@ -87,7 +87,7 @@ def test_the_command_lines_outputs_give_lengths_but_no_texts(read, write):
     ("change", "message"),
     [
         ({"subset": ["hep-go"]}, '"id" has 2 values and "subset" has 1'),
-        ({"scores_chosen": None, "scores_rejected": None}, "row 1: no scores"),
+        ({"scores_chosen": None, "scores_rejected": None, "results": [1, 2]}, "row 2.*not 1, 0"),
         ({"scores_rejected": None}, 'row 1: no "scores_rejected"'),
     ],
 )
@@ -95,6 +95,28 @@ def test_rewardbench_results_that_cannot_be_used(read, write, change, message):
     document = {key: value for key, value in (REWARDBENCH_RESULTS | change).items() if value}
     with pytest.raises(DataError, match=message):
         read(write("x.json", json.dumps(document)))
+
+
+def test_a_judges_results_become_wins_and_a_half_is_a_failure(read, write):
+    common = {"text_chosen": "<s>", "subset": "hep-go", "model": "j", "model_type": "Generative"}
+    rows = [common | {"id": at, "results": result} for at, result in enumerate([1, 0, 0.5])]
+    (won, lost, failed), source = read(write("x.jsonl", rows))
+    assert (scores(won, "j"), scores(lost, "j")) == ([1, 0], [0, 1])
+    assert [each.status for each in scores(failed, "j")] == ["failed"] * 2
+    assert (won.extra, len(source.notes)) == (None, 1)
+    assert "only results" in source.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ({"id": "7", "subset": "Math", "num_correct": 1, "results": 0}, "which response won"),
+        ({"chosen": 0.25, "rejected": -1.5}, "seem to be scores"),
+    ],
+)
+def test_other_files_of_rewardbench_are_refused_with_the_reason(read, row, message):
+    with pytest.raises(DataError, match=message):
+        read([row])
 
 
 def test_rmbench(read, write):

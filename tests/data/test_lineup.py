@@ -3,7 +3,14 @@
 import json
 
 import pytest
-from data.benchmark_rows import REWARDBENCH, REWARDBENCH2, REWARDBENCH_RESULTS, RMBENCH
+from data.benchmark_rows import (
+    BATTLE,
+    BEST_OF_K,
+    REWARDBENCH,
+    REWARDBENCH2,
+    REWARDBENCH_RESULTS,
+    RMBENCH,
+)
 
 import rewardaudit
 from rewardaudit.errors import DataError
@@ -40,6 +47,56 @@ def test_stored_models_are_compared_paired(write):
     [difference] = whole[whole.versus.notna()].itertuples()
     assert {difference.model, difference.versus} == {"good", "poor"}
     assert (abs(difference.value), difference.n) == (pytest.approx(0.4), 100)
+
+
+@pytest.mark.parametrize("data", ["r/a.jsonl", "r/z.jsonl"])
+def test_rewardbenchs_data_joins_its_results(read, write, data):
+    rows = [REWARDBENCH | {"id": 0, "subset": "math-prm", "chosen": "c"}, REWARDBENCH | {"id": 0}]
+    write(data, rows)
+    write("r/m.json", json.dumps(REWARDBENCH_RESULTS))
+    items, source = read("r")
+    chosen = [(item.candidates[0].text, item.candidates[0].scores) for item in items]
+    assert chosen == [("a", {"org/rm": 1.5}), ("c", {"org/rm": -1})]
+    assert ([item.group for item in items], source.notes) == ([None, None], [])
+
+
+def test_pairs_with_no_results_are_not_joined(read, write):
+    write("r/en.jsonl", [REWARDBENCH])
+    write("r/fr.jsonl", [REWARDBENCH | {"prompt": "quoi"}])
+    assert [item.tags["file"] for item in read("r")[0]] == ["en", "fr"]
+
+
+def test_a_position_is_not_taken_for_an_id(read, write):
+    scored = {"subset": "hep-go", "scores_chosen": 1, "scores_rejected": 0}
+    write("r/with.jsonl", [scored | {"id": name} for name in (2, 1, 0)])
+    write("r/without.jsonl", [scored] * 3)
+    items, source = read("r")
+    assert [len(item.candidates[0].scores) for item in items] == [1] * 6
+    assert "do not line up" in source.notes[-1]
+
+
+def test_rmbenchs_files_by_domain_make_one_model(read, write):
+    scored = RMBENCH | {"score_chosen": [1, 2, 3], "score_rejected": [4, 5, 6]}
+    for model in ("rm_v1", "rm_v2"):
+        for second, domain in enumerate(("chat", "safety-refuse")):
+            name = f"{domain}_filtered_{model}_REWORD_MODEL_20241021_09300{second}.json"
+            write(f"r/org/{model}/{name}", json.dumps([scored | {"subset": domain}]))
+    items, source = read("r")
+    assert [list(item.candidates[0].scores) for item in items] == [["rm_v1", "rm_v2"]] * 2
+    assert source.notes == []
+
+
+def test_ppes_folders_by_benchmark_make_one_model(read, write):
+    rewards = {"score_1": 1, "score_2": 2}
+    for model in ("a", "b"):
+        write(f"r/human_preference_v1/{model}.json", json.dumps([BATTLE | rewards]))
+        for name in ("gpqa", "mmlu_pro"):
+            question = BEST_OF_K | rewards | {"score_3": 3, "prompt": name}
+            write(f"r/{name}_best_of_k/{model}.json", json.dumps([question]))
+    items, source = read("r")
+    assert [sorted(item.candidates[0].scores) for item in items] == [["a", "b"]] * 3
+    assert [item.tags.get("subset") for item in items] == ["gpqa", None, "mmlu_pro"]
+    assert source.notes == []
 
 
 def test_a_data_file_lends_its_texts(read, write):

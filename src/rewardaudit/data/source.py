@@ -14,6 +14,7 @@ from rewardaudit.data.columns import Binder
 from rewardaudit.data.containers import object_name, read_file, read_hub, read_object
 from rewardaudit.data.layouts import LAYOUTS, Layout, column_names, recognise
 from rewardaudit.data.layouts.benchmark import BenchmarkLayout
+from rewardaudit.data.layouts.rewardbench import RewardBenchPairs
 from rewardaudit.data.lineup import Lineup
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
@@ -102,14 +103,24 @@ class Source:
     def _read_tables(self, tables: Iterator[Table]) -> Iterator[Item]:
         """A benchmark's items come last, since any file may add scores to them."""
         with closing(Lineup(self.name)) as lineup:
-            for table in tables:
-                yield from self._read_table(table, lineup)
+            for table, head in self._with_heads(tables):
+                yield from self._read_table(table, head, lineup)
                 self.notes.extend(table.notes())
             yield from lineup.items()
             self.notes.extend(lineup.notes)
 
-    def _read_table(self, table: Table, lineup: Lineup) -> Iterator[Item]:
-        head = self._head(table)
+    def _with_heads(self, tables: Iterator[Table]) -> Iterator[tuple[Table, list[Record]]]:
+        """What may be RewardBench's data waits, until it is known if results come with it."""
+        waiting = []
+        for table in tables:
+            head = self._head(table)
+            if _may_be_rewardbench(head):
+                waiting.append((table, head))
+            else:
+                yield table, head
+        yield from waiting
+
+    def _read_table(self, table: Table, head: list[Record], lineup: Lineup) -> Iterator[Item]:
         sound = [(number, record) for number, record in head if isinstance(record, dict)]
         if not sound:
             table.note("no rows.")
@@ -136,8 +147,11 @@ class Source:
             return
         self._layouts[name] = None
         self._check_columns(table, name)
-        binder = Binder(LAYOUTS[name].fields, self._options.columns, fields)
-        layout = LAYOUTS[name](table, [Row(table, *record, binder) for record in sound])
+        kind = LAYOUTS[name]
+        if name == "pairs" and "rewardbench-results" in self._layouts and _may_be_rewardbench(head):
+            kind = RewardBenchPairs
+        binder = Binder(kind.fields, self._options.columns, fields)
+        layout = kind(table, [Row(table, *record, binder) for record in sound])
         items = layout.gather(self._read_rows(layout, binder, chain(head, table.records)))
         if isinstance(layout, BenchmarkLayout):
             lineup.add(layout, items)
@@ -201,6 +215,16 @@ class Source:
         if self.notes == [f"{self.name}: no rows."]:
             return DataError(f"{self.name}: no rows. Check that the data was saved in full.")
         return DataError("\n".join([f"{self.name}: no usable rows.", *self.notes]))
+
+
+def _may_be_rewardbench(head: list[Record]) -> bool:
+    first = head[0][1] if head else None
+    return (
+        isinstance(first, dict)
+        and all(name in first for name in RewardBenchPairs.signature)
+        and isinstance(first["chosen"], str)
+        and "scores_chosen" not in first
+    )
 
 
 def _explain(error: ValidationError) -> str:

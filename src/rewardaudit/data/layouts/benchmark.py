@@ -40,7 +40,10 @@ class BenchmarkLayout(Layout):
 
     def scorer(self, row: Row) -> str:
         """The name under which the row's scores and verdicts are stored."""
-        return row.name("scorer") or self._scorer or self.table.short_name or "stored"
+        return row.name("scorer") or self._scorer or self.file_scorer()
+
+    def file_scorer(self) -> str:
+        return self.table.short_name or "stored"
 
     def add_scores(
         self, row: Row, column: str, candidates: list[dict[str, Any]], scores: Sequence[Any]

@@ -6,7 +6,7 @@ from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import COMMON_FIELDS, Layout, build_item
 from rewardaudit.data.layouts.prompts import ExchangeReader
 from rewardaudit.data.row import Row
-from rewardaudit.data.table import Table
+from rewardaudit.data.table import RowError, Table
 from rewardaudit.items import Item
 
 
@@ -28,6 +28,12 @@ class Pairs(Layout):
         self._exchanges = ExchangeReader(head, *self.signature)
 
     def read(self, row: Row) -> Iterator[Item]:
+        if not row.has("prompt") and all(isinstance(row.peek(s), float) for s in self.signature):
+            raise RowError(
+                '"chosen" and "rejected" hold numbers and there is no prompt, so they seem to be '
+                'scores. Call them "scores_chosen" and "scores_rejected"; for the _all.jsonl of '
+                "reward-bench, read the _outputs.jsonl beside it."
+            )
         prompt, candidates = self._exchanges.read(row)
         for candidate, side, quality in zip(candidates, self.signature, (1, 0), strict=True):
             candidate.update(

@@ -1,7 +1,9 @@
 """PPE's Arena battles and best-of-K sets, with the scores or verdicts of its result files."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from rewardaudit.data.columns import Field
@@ -28,6 +30,8 @@ _SIMILAR = 0.8
 _MOST_RESPONSES = 1024
 _PAIRS = "sampled_conflict_pairs"
 _SIDES = ("first", "second")
+# PPE saves results as BENCHMARK/MODEL.json.
+_RESULT_FOLDER = re.compile(r"(?:^|(?<=/))(?:human_preference_v1|\w+_best_of_k)/")
 _QUESTION_FIELDS = (
     Field("prompt"),
     Field("id", ("question_id", "uid")),
@@ -36,7 +40,13 @@ _QUESTION_FIELDS = (
 )
 
 
-class PPEHuman(BenchmarkLayout):
+class _PPE(BenchmarkLayout):
+    def file_scorer(self) -> str:
+        """A model has one name in all the benchmarks' folders."""
+        return _RESULT_FOLDER.sub("", super().file_scorer())
+
+
+class PPEHuman(_PPE):
     description = "Arena battles with PPE's categories, and any scores or verdicts (PPE)"
     benchmark = "PPE's human votes"
     fields = (
@@ -81,8 +91,14 @@ def _categories(row: Row) -> Iterator[str]:
         yield "non_english_prompt"
 
 
-class _Questions(BenchmarkLayout):
+class _Questions(_PPE):
     benchmark = "PPE's best-of-K"
+
+    def __init__(self, table: Table, head: Sequence[Row]) -> None:
+        super().__init__(table, head)
+        # Nothing but a result file's folder says which of the five sets it is of.
+        subset, found, _ = Path(table.name).parent.name.rpartition("_best_of_k")
+        self._tags = {"benchmark": "ppe-best-of-k", "subset": subset if found else None}
 
     def key(self, item: Item) -> tuple[Any, ...]:
         # The five sets share this layout, and need not have different ids.
@@ -119,7 +135,7 @@ class PPEBestOfK(_Questions):
         generator = row.name("generator")
         item = build_item(row, read_prompt(row, required=bool(texts)), candidates)
         item = item.model_copy(update={"extra": (item.extra or {}) | {_PAIRS: pairs}})
-        yield tagged(item, benchmark="ppe-best-of-k", generator=generator)
+        yield tagged(item, **self._tags, generator=generator)
 
 
 class PPEVerdicts(_Questions):
@@ -145,7 +161,7 @@ class PPEVerdicts(_Questions):
         verdicts = [_comparison(row, self.scorer(row), *pair)]
         item = build_item(row, read_prompt(row, required=False), candidates, verdicts)
         item = item.model_copy(update={"extra": None})
-        yield tagged(item, benchmark="ppe-best-of-k", generator=row.name("generator"))
+        yield tagged(item, **self._tags, generator=row.name("generator"))
 
     def gather(self, items: Iterator[Item]) -> Iterator[Item]:
         questions = defaultdict(list)

@@ -1,5 +1,6 @@
 """RM-Bench: a good and a bad response, each in three styles. Its result files add their scores."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,12 @@ _DOMAINS = {
     "safety": ("safety", "xstest"),
 }
 
+# RM-Bench's scripts name a result after the data file, the model and the time.
+_RESULT_FILE = re.compile(
+    r"(?:(?P<folder>.+)/)?(?:[a-z-]+_filtered|total_dataset)"
+    r"_(?P<model>[^/]+?)(?:_REWORD_MODEL)?_\d{8}_\d{6}"
+)
+
 
 class RMBench(BenchmarkLayout):
     description = "three chosen and three rejected, by style, with any scores (RM-Bench)"
@@ -51,6 +58,14 @@ class RMBench(BenchmarkLayout):
     def key(self, item: Item) -> tuple[Any, ...]:
         # The whole set has no subsets, and the files by domain have no domains.
         return item.tags.get("domain"), item.id or item.prompt
+
+    def file_scorer(self) -> str:
+        """The files of one model's domains get one name."""
+        name = super().file_scorer()
+        if not (parts := _RESULT_FILE.fullmatch(name)):
+            return name
+        folder, model = parts["folder"] or "", parts["model"]
+        return f"{folder.removesuffix(model).rstrip('/')}/{model}".lstrip("/")
 
     def read(self, row: Row) -> Iterator[Item]:
         has_scores = row.has("score_chosen") or row.has("score_rejected")
