@@ -13,6 +13,8 @@ CITIES = ["Rome", "Paris", "Oslo", "Bern"]
         "B",
         "b",
         "(B)",
+        "Answer: [[B]]",
+        "After some thought. Answer - B",
         "B. Paris",
         "Paris.",
         "B) Paris\nIt lies on the Seine.",
@@ -57,6 +59,11 @@ def test_finds_the_option_that_is_picked(verdicts, response):
 )
 def test_a_letter_in_passing_is_no_answer(verdict, response):
     assert verdict(response, answer="A") == Verdict(False, "no answer found")
+
+
+def test_a_hedge_picks_several(verdict):
+    hedged = verdict("The answer is A or maybe B.", answer="A")
+    assert hedged == Verdict(False, "several options picked")
 
 
 @pytest.mark.parametrize("response", ["The answer is (A) or (B).", "Answer: A, B", "A and B"])

@@ -146,3 +146,8 @@ def test_mbpp_solutions_pass_and_fail_once_they_return_nothing(real_data, agreem
     cases = [(row["code"], row, True) for row in problems]
     cases += [(row["code"].replace("return", "_ ="), row, False) for row in problems]
     assert agreement(cases) == 1
+
+
+def test_a_made_up_part_of_an_installed_package_is_wrong(verdict):
+    response = f"from collections.made_up import anything\n{RIGHT}"
+    assert verdict(response, tests="assert double(2) == 4").correct is False

@@ -11,7 +11,7 @@ _LETTERS = "ABCDEFGHIJ"
 _INDEX_COLUMNS = ("answer_index", "answer_idx")
 
 # "A" and "I" are also words, and a small letter counts only in brackets or alone.
-_LETTER = r"""(?: [(\[] ([A-Ja-j]) [)\]]
+_LETTER = r"""(?: (?:\(|\[\[?) ([A-Ja-j]) [)\]]
                 | (?! A[ ](?!(?:and|or|because|since|as|is)\b)[a-z]
                     | I[ ](?!(?:and|or|because|since|as|is)\b)[a-z] )
                   ([A-J]) (?![\w'\u2019+=/^-]|\.\w|[ ]=)
@@ -19,14 +19,15 @@ _LETTER = r"""(?: [(\[] ([A-Ja-j]) [)\]]
 _NAME = r"(?i:(?:option|choice|letter)[ ])?"
 _PICK = re.compile(_NAME + _LETTER, re.VERBOSE)
 _FURTHER_PICK = re.compile(
-    rf"""(?: ,?[ ](?:or|and)[ ] | ,[ ]?(?=\(?[A-J]\)?(?:[,.]|[ ]or|[ ]and|$)) )
+    rf"""(?: ,?[ ](?:or|and)[ ](?:(?:maybe|perhaps|possibly)[ ])?
+          | ,[ ]?(?=\(?[A-J]\)?(?:[,.]|[ ]or|[ ]and|$)) )
         {_NAME}{_LETTER} (?![ ]is\b)""",
     re.VERBOSE,
 )
 _ANNOUNCEMENT = re.compile(
     r"""(?i: (?<!wrong[ ])(?<!incorrect[ ])
              \b(?: answer | (?:correct|right|best|closest|final)[ ](?:option|choice) )
-             (?: "?[ ]?: | [ ]*\n | [^.\n:]{0,80}? [ ](?:is|be)\b(?![ ]correct):? )
+             (?: "?[ ]?: | [ ]-[ ] | [ ]*\n | [^.\n:]{0,80}? [ ](?:is|be)\b(?![ ]correct):? )
            | \bI(?:[ ]would|[ ]will|'d|'ll)?[ ](?:choose|pick|select|go[ ]with)\b:?
            | \b(?:corresponds[ ]to|matches)(?=[ ](?:option|choice)) )
         [\s"]* (?=(.{1,500}))

@@ -69,7 +69,8 @@ def _judge(imports: str, code: str, tests: str, without_code: Future[Outcome]) -
     if not code.strip():
         return Verdict(False, "no Python found")
     outcome = alone if alone.module else run_python(imports, code, tests)
-    if outcome.module:
+    # A dotted name means that the package is there, and the response made up a part of it.
+    if outcome.module and (outcome is alone or "." not in outcome.module):
         return Verdict(None, f'the module "{outcome.module}" is not installed')
     if outcome.status in ("exited", "timed out"):
         return Verdict(False, outcome.status)

@@ -23,12 +23,17 @@ _FUNCTION = r"(?:sqrt|sin|cos|tan|log|exp|pi|inf|infinity)\b"
 _ANSWER_END = re.compile(
     r"(?<!\.\.)\.(?:\s+(?=[A-Z])|\s*$)"
     r"|,?\s(?:because|since|which|as|so|but|when|after|from)\b"
+    # What follows qualifies the answer, and its numbers are not it.
+    r"|,?\s(?:and\s)?(?:not|out\sof|instead\sof|rather\sthan|per|for|each|every|in\stotal)\b"
+    r"(?![^{}]*\})"
     rf"|\s\((?=[^()]*(?<![\\\w])(?!{_FUNCTION})[a-z]{{4}})"
 )
 _DELIMITED = re.compile(r"(?<!\\)\$\$?[^$]+\$\$?(?!\d)|\\\(.*?\\\)|\\\[.*?\\\]", re.DOTALL)
 _NOTATION = re.compile(r"\\(?:text\w*|mbox|begin|end)\s*\{[^{}]*\}|\\[a-zA-Z]+")
 _WORD = re.compile(rf"(?<![\w^])(?!{_FUNCTION})[^\W\d_]{{3,}}\b")
 _UNITS = re.compile(rf"(?<=[\d}})])(?:\s(?!{_FUNCTION}|\w*illion|thousand)[a-zA-Z]{{3,}})+$")
+_POWERS = {"thousand": 3, "million": 6, "billion": 9, "trillion": 12}
+_SCALED = re.compile(rf"\\?\$?(-?\d+(?:\.\d+)?) ({'|'.join(_POWERS)})(?: [a-zA-Z]+)*")
 _INTEGER = re.compile(r"\\?\$?(-?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]{1,100}))(?:\.0*)?")
 # Math-Shepherd's end of a step, and tokens that end a turn.
 _LEFT_BY_SAMPLING = re.compile(r"(?:\u043a\u0438|<\|\w+\|>|</s>)[ \r]*$", re.MULTILINE)
@@ -70,6 +75,11 @@ class MathVerifier(Verifier):
             ending = response.strip()[-_ENDING_CHARACTERS:].removesuffix(".")
             given = re.sub(r"(?i)answer", "reply", ending)
             return self._compare(_as_latex(expected), _as_latex(given)) if given else NO_ANSWER
+        if scaled := _SCALED.fullmatch(_plain(given)):
+            # The question may have asked "how many millions", so the bare number is right too.
+            in_full = Decimal(scaled[1]).scaleb(_POWERS[scaled[2]])
+            if _integer(expected) == in_full:
+                return Verdict(True)
         if in_words or _plain(given) == _plain(expected):
             return Verdict(_plain(given).lower() == _plain(expected).lower())
         if (first := _integer(expected)) is not None and (second := _integer(given)) is not None:
@@ -103,6 +113,8 @@ def _stated(text: str, in_words: bool) -> str | None:
     for phrase in reversed(phrases):
         answer = _ANSWER_END.split(phrase.strip("* \r"))[0].strip("* ")
         answer = _UNITS.sub("", answer)
+        if answer.startswith("not "):
+            continue
         # "The answer is correct" states nothing, and "A: She has 3 eggs" only begins to reason.
         if answer and (in_words or not _words(answer) or _is_mostly_maths(answer)):
             return answer
