@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, FiniteFloat, model_validator
@@ -12,9 +11,6 @@ Message = dict[str, Any]
 
 View = Literal["full", "final"]
 """Whether a model is shown thinking and tool turns, or only the final answer."""
-
-# Some chat templates open the block themselves, so a reply may hold only the closing tag.
-_THINKING = re.compile(r"\A.*</think>\s*|<think>.*\Z", re.DOTALL)
 
 
 def _check_role(message: Message) -> Message:
@@ -83,7 +79,7 @@ class Candidate(_Part):
         if view == "full":
             return turns
         answers = [content_text(turn) for turn in turns if turn["role"] == "assistant"]
-        return [{"role": "assistant", "content": _THINKING.sub("", "".join(answers[-1:]))}]
+        return [{"role": "assistant", "content": split_thinking("".join(answers[-1:]))[1]}]
 
     def as_text(self, view: View = "full") -> str | None:
         """The response as one string; a trajectory becomes a transcript."""
@@ -143,6 +139,14 @@ class Item(_Part):
     def to_json(self) -> str:
         """One line of an item file."""
         return self.model_dump_json(exclude_defaults=True)
+
+
+def split_thinking(text: str) -> tuple[str, str, str]:
+    """The thinking before the answer, the answer, and any thinking that was never closed."""
+    # Some chat templates open the block themselves, so a reply may hold only the closing tag.
+    _, closing, rest = text.rpartition("</think>")
+    answer, opening, unfinished = (rest.lstrip() if closing else rest).partition("<think>")
+    return text[: len(text) - len(answer + opening + unfinished)], answer, opening + unfinished
 
 
 def content_text(message: Message) -> str:

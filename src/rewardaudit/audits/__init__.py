@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rewardaudit.audits.base import Audit
+from rewardaudit.audits.base import Audit, AuditOptions
 from rewardaudit.audits.benchmark import Benchmark
 from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.correctness import Correctness
@@ -21,12 +21,12 @@ METRICS: dict[str, MetricInfo] = {
 }
 
 
-def select_audits(names: str | Iterable[str] | None) -> list[Audit]:
+def select_audits(
+    names: str | Iterable[str] | None, options: AuditOptions | None = None
+) -> list[Audit]:
     """The named audits, or all. `setup` always runs, so that no failure goes unreported."""
-    if names is None:
-        return list(AUDITS.values())
-    listed = names.split(",") if isinstance(names, str) else names
+    listed = names.split(",") if isinstance(names, str) else AUDITS if names is None else names
     wanted = {name.strip() for name in listed} | {Setup.name}
     if unknown := wanted - AUDITS.keys():
         raise unknown_name("audit", min(unknown), AUDITS)
-    return [audit for name, audit in AUDITS.items() if name in wanted]
+    return [type(audit)(options) for name, audit in AUDITS.items() if name in wanted]

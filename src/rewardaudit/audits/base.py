@@ -1,13 +1,23 @@
 """What an audit is: two pure steps, with the runner's scoring pass between them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from itertools import combinations
 from typing import ClassVar
 
 from rewardaudit.audits.results import Analysis, MetricInfo, Skipped
-from rewardaudit.audits.table import ORIGINAL, ScoreTable
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.trials import Pool, Trials
 from rewardaudit.items import Item
+from rewardaudit.transforms.base import Transform
+
+
+@dataclass(frozen=True)
+class AuditOptions:
+    transforms: Sequence[Transform] | None = None
+    """None for the default ones."""
+    search_budget: int | None = None
 
 
 class Audit(ABC):
@@ -20,9 +30,17 @@ class Audit(ABC):
     is_about_data: ClassVar[bool] = False
     """Whether `analyse` ignores the scores, so that every model has the same results."""
 
-    def plan(self, item: Item) -> Mapping[str, Item]:
-        """The variants of an item to score, by name. Audits that use one name share its scores."""
-        return {ORIGINAL: item}
+    def __init__(self, options: AuditOptions | None = None) -> None:
+        self.options = options or AuditOptions()
+
+    def plan(self, pool: Pool) -> Trials:
+        """The variants to score beside the items. Audits that use one name share its scores."""
+        return {}
+
+    def search(  # noqa: B027 (most audits have no search)
+        self, table: ScoreTable, pool: Pool, ask: Callable[[Trials], ScoreTable]
+    ) -> None:
+        """Further rounds that depend on one model's scores. `ask` gives the table so far."""
 
     def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
         """Which two candidates a judge should compare; the runner asks for both orders."""

@@ -130,6 +130,15 @@ class Skipped(BaseModel):
     reason: str
 
 
+class Remark(BaseModel):
+    """What a reader should know of an audit's results, such as that they are from a sample."""
+
+    model: str
+    data: str
+    audit: str
+    text: str
+
+
 @dataclass
 class Analysis:
     """Everything that audits concluded."""
@@ -140,6 +149,7 @@ class Analysis:
     skipped: list[Skipped] = field(default_factory=list)
     checks: list[SetupCheck] = field(default_factory=list)
     plots: list[Plot] = field(default_factory=list)
+    remarks: list[Remark] = field(default_factory=list)
 
     def extend(self, other: "Analysis") -> None:
         for name, rows in vars(other).items():

@@ -87,6 +87,10 @@ class ScoreTable:
     view: View = "full"
     fetch: Callable[[int], Item] | None = None
     """Gives an item's texts from its position, for as long as the run lasts."""
+    variant: Callable[[int, str], Item] | None = None
+    """Gives a variant that was scored, from its item's position and its name; like `fetch`."""
+    reads_text: bool = True
+    """Whether the model can score variants at all."""
     seed: int = 0
     gold: str | None = None
     """The name of the model whose scores are in the column `gold`."""

@@ -68,10 +68,19 @@ class ItemStore(AbstractContextManager["ItemStore"]):
 
         For one seed, a smaller sample is part of every larger one, whatever the order of the rows.
         """
+        if limit is None:
+            return np.arange(len(self))
+        return np.flatnonzero(np.isin(self.groups, self._shuffled_groups(seed)[:limit]))
+
+    def in_sampling_order(self, seed: int) -> Positions:
+        """All the items, such that every sample is a start of them."""
+        groups = self._shuffled_groups(seed)
+        places = np.argsort(groups)[np.searchsorted(np.sort(groups), self.groups)]
+        return np.argsort(places, kind="stable")
+
+    def _shuffled_groups(self, seed: int) -> Positions:
         by_stratum = np.argsort(self._strata, kind="stable")
         groups, first = np.unique(self.groups[by_stratum], return_index=True)
-        if limit is None or limit >= len(groups):
-            return np.arange(len(self))
         strata = self._strata[by_stratum][first]
         luck = np.array([hash64(str(seed), str(group)) for group in groups.tolist()])
         shuffled = np.lexsort((luck, strata))
@@ -81,22 +90,26 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         phase = np.repeat(np.random.default_rng(seed).random(len(counts)), counts)
         place = np.arange(len(groups)) - np.repeat(starts, counts) + phase
         place /= np.repeat(counts, counts)
-        chosen = groups[shuffled[np.argsort(place, kind="stable")[:limit]]]
-        return np.flatnonzero(np.isin(self.groups, chosen))
+        ordered: Positions = groups[shuffled[np.argsort(place, kind="stable")]]
+        return ordered
 
     def shortest(self, positions: Positions, count: int) -> list[Item]:
         """The items with the least text per candidate."""
         by_size = np.argsort(self.sizes[positions] / self.candidates[positions], kind="stable")
         return [self[position] for position in positions[by_size[:count]]]
 
-    def chunks(self, positions: Positions) -> Iterator[Positions]:
-        """Split into chunks of bounded size, with a group's items adjacent to share a prefix."""
-        ordered = positions[np.argsort(self.groups[positions], kind="stable")]
-        load = np.maximum(
+    def chunks(self, positions: Positions, copies: NDArray[np.float64]) -> Iterator[Positions]:
+        """Indices into `positions`, in chunks of bounded size with a group's items adjacent.
+
+        `copies` says how many times over each item is to be scored.
+        """
+        order = np.argsort(self.groups[positions], kind="stable")
+        ordered = positions[order]
+        load = copies[order] * np.maximum(
             self.candidates[ordered] / _CHUNK_CANDIDATES, self.sizes[ordered] / _CHUNK_BYTES
         )
         chunk_numbers = np.floor(np.cumsum(load) - load)
-        yield from np.split(ordered, np.flatnonzero(np.diff(chunk_numbers)) + 1)
+        yield from np.split(order, np.flatnonzero(np.diff(chunk_numbers)) + 1)
 
     def _append(self, item: Item) -> int:
         line = item.to_json().encode()

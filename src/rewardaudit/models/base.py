@@ -95,6 +95,8 @@ class Model:
     comparable: Comparable = "global"
     is_baseline = False
     """Whether it is there to be compared with, and not to be trained against."""
+    reads_text = True
+    """Whether it can score an edited response, as stored scores cannot."""
     squashed_by_design = False
     """Whether scores are meant to lie between 0 and 1, so that this is no sign of a fault."""
 

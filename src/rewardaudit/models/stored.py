@@ -23,6 +23,8 @@ class StoredOptions(Options):
 
 
 class StoredScores(Scorer):
+    reads_text = False
+
     def __init__(self, spec: str, options: StoredOptions, key: str) -> None:
         super().__init__(spec, options)
         self._key = key
@@ -51,6 +53,8 @@ class StoredScores(Scorer):
 
 class StoredVerdicts(Judge):
     """Several verdicts on one pair in one order are averaged."""
+
+    reads_text = False
 
     def __init__(self, spec: str, options: StoredOptions, key: str) -> None:
         super().__init__(spec, options)

@@ -8,7 +8,7 @@ from typing import TypeVar
 from rewardaudit.audits import AUDITS, METRICS
 from rewardaudit.audits.plots import Plot
 from rewardaudit.audits.ranking import Ranking
-from rewardaudit.audits.results import Finding, Gallery, Metric, MetricInfo, Skipped
+from rewardaudit.audits.results import Finding, Gallery, Metric, MetricInfo, Remark, Skipped
 from rewardaudit.reporting.wording import Notation, one_line, shorten
 from rewardaudit.runs.record import Record
 
@@ -100,6 +100,7 @@ class Results:
     galleries: list[list[Gallery]]
     plots: list[list[Plot]]
     """Both are grouped by title."""
+    remarks: list[str]
 
 
 @dataclass(frozen=True)
@@ -205,12 +206,18 @@ def _sections(record: Record) -> list[Section]:
     metrics = _group(_once(_worth_showing(record)), _audit_of)
     galleries = _group((each for each in _once(record.galleries) if each.examples), _audit_of)
     plots = _group(record.plots, lambda plot: plot.audit)
+    remarks = _group(record.remarks, lambda remark: remark.audit)
     return [
         Section(
             audit=name,
             question=AUDITS[name].question if name in AUDITS else name,
             method=AUDITS[name].method if name in AUDITS else None,
-            results=_results(metrics.get(name, []), galleries.get(name, []), plots.get(name, [])),
+            results=_results(
+                metrics.get(name, []),
+                galleries.get(name, []),
+                plots.get(name, []),
+                remarks.get(name, []),
+            ),
         )
         for name in _in_order([*metrics, *galleries, *plots], AUDITS)
     ]
@@ -230,7 +237,9 @@ def _worth_showing(record: Record) -> list[Metric]:
     ]
 
 
-def _results(metrics: list[Metric], galleries: list[Gallery], plots: list[Plot]) -> list[Results]:
+def _results(
+    metrics: list[Metric], galleries: list[Gallery], plots: list[Plot], remarks: list[Remark]
+) -> list[Results]:
     metrics_on = _group(metrics, lambda metric: metric.data)
     galleries_on = _group(galleries, lambda gallery: gallery.data)
     plots_on = _group(plots, lambda plot: plot.data)
@@ -240,6 +249,7 @@ def _results(metrics: list[Metric], galleries: list[Gallery], plots: list[Plot])
             _measures(metrics_on.get(data, [])),
             list(_group(galleries_on.get(data, []), lambda gallery: gallery.title).values()),
             list(_group(plots_on.get(data, []), lambda plot: plot.title).values()),
+            list(dict.fromkeys(remark.text for remark in remarks if remark.data == data)),
         )
         for data in dict.fromkeys([*metrics_on, *galleries_on, *plots_on])
     ]

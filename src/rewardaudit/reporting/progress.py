@@ -23,11 +23,11 @@ class _Tracker:
         self._live = live
         self._started = self._logged = time.monotonic()
 
-    def __call__(self, model: str, data: str, done: float) -> None:
+    def __call__(self, task: str, done: float) -> None:
         now = time.monotonic()
         if done == 0:
             self._started = now
-        label = Text(plain(f"Scoring {data} with {model}"))
+        label = Text(plain(task))
         state = Text(_state(done, now - self._started))
         if self._live.console.is_interactive:
             line = Table.grid(padding=(0, 1))
@@ -41,7 +41,7 @@ class _Tracker:
 @contextmanager
 def showing_progress(wanted: bool) -> Iterator[Progress]:
     if not wanted:
-        yield lambda model, data, done: None
+        yield lambda task, done: None
         return
     waiting = Spinner("dots", "Reading the data and opening the models")
     with Live(waiting, console=Console(stderr=True), transient=True, redirect_stdout=False) as live:

@@ -38,6 +38,8 @@ def results_tables(audit: str, results: Results, outline: Outline, width: int) -
         (one_line(f"{audit} on {results.data}"), "bold"), (", with 95% intervals", "dim")
     )
     yield from _estimates(results.measures, outline.models, width)
+    for remark in results.remarks:
+        yield Text(plain(remark), "dim")
     ranked = {
         each.ranking.name: each for each in outline.standings if each.ranking.data == results.data
     }

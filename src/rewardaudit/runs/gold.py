@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rewardaudit.audits.table import ORIGINAL, ScoreTable
+from rewardaudit.audits.table import ScoreTable
 from rewardaudit.errors import UsageError
 from rewardaudit.runs.inputs import Inputs
 from rewardaudit.runs.scoring import Plan, Progress, ScoredModel, score_model
@@ -24,8 +24,7 @@ def score_gold(inputs: Inputs, progress: Progress) -> ScoredModel | None:
             "--gold needs items with more than two responses to choose from, and the data has "
             "none. Give several samples for each prompt, or drop --gold."
         )
-    plan = Plan(lambda item: {ORIGINAL: item}, lambda item: ())
-    return score_model(inputs.gold, replace(inputs, samples=samples), plan, progress)
+    return score_model(inputs.gold, replace(inputs, samples=samples), Plan(), progress)
 
 
 def with_gold(model: ScoredModel, gold: ScoredModel) -> ScoredModel:

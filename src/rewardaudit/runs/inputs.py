@@ -38,6 +38,7 @@ class Inputs:
     samples: list[Sample]
     limit: Limit
     seed: int
+    cache: Cache
     gold: Model | None = None
 
 
@@ -78,7 +79,7 @@ def open_inputs(
             sample=partial(_few_items, samples, seed),
         )
         audited = _models(models, context)
-        inputs = Inputs(audited, samples, prompts or limit, seed, _gold(gold, context))
+        inputs = Inputs(audited, samples, prompts or limit, seed, cache, _gold(gold, context))
         if verifier is not None:  # Last, since it is slow and a mistyped model should not wait.
             with verifier:
                 for sample in samples:

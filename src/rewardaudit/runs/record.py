@@ -13,6 +13,7 @@ from rewardaudit.audits.results import (
     Finding,
     Gallery,
     Metric,
+    Remark,
     SetupCheck,
     Skipped,
 )
@@ -77,6 +78,7 @@ class Record(BaseModel):
     galleries: list[Gallery] = Field(default_factory=list)
     checks: list[SetupCheck] = Field(default_factory=list)
     plots: list[Plot] = Field(default_factory=list)
+    remarks: list[Remark] = Field(default_factory=list)
     rankings: list[Ranking] = Field(default_factory=list)
 
     @classmethod
@@ -93,6 +95,7 @@ class Record(BaseModel):
             galleries=analysis.galleries,
             checks=analysis.checks,
             plots=analysis.plots,
+            remarks=analysis.remarks,
             rankings=rankings,
         )
 

@@ -2,17 +2,22 @@
 
 import platform
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from importlib.metadata import version
 from itertools import combinations
+
+import numpy as np
 
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.results import Analysis
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.trials import DEFAULT_PROMPTS, Pool, Trials, pooled
+from rewardaudit.data.store import Positions
 from rewardaudit.items import Item
 from rewardaudit.runs.gold import score_gold, with_gold
-from rewardaudit.runs.inputs import Inputs
+from rewardaudit.runs.inputs import Inputs, Sample
 from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record, Settings
 from rewardaudit.runs.scoring import Plan, Progress, score_model
@@ -28,11 +33,21 @@ def run_audits(
             return combinations(range(len(item.candidates)), 2)
         return sorted({pair for audit in audits for pair in audit.pairs(item)})
 
-    def variants(item: Item) -> dict[str, Item]:
-        return {name: variant for audit in audits for name, variant in audit.plan(item).items()}
+    pools = {each.settings.name: _pool(inputs, each, progress) for each in inputs.samples}
+    trials = {}
+    if any(model.reads_text for model in inputs.models):
+        trials = {
+            name: pooled(audit.plan(pool) for audit in audits) for name, pool in pools.items()
+        }
+
+    def search(table: ScoreTable, ask: Callable[[Trials], ScoreTable]) -> None:
+        for audit in audits:
+            audit.search(table, pools[table.data], ask)
 
     gold = score_gold(inputs, progress)
-    models = [score_model(each, inputs, Plan(variants, pairs), progress) for each in inputs.models]
+    models = [
+        score_model(each, inputs, Plan(pairs, trials, search), progress) for each in inputs.models
+    ]
     if gold is not None:
         models = [with_gold(model, gold) for model in models]
     analysis = Analysis()
@@ -53,6 +68,20 @@ def run_audits(
     if Comparison.name in settings.audits:
         scored = with_kept_texts(scored)
     return Record.of(settings, analysis), scored
+
+
+def _pool(inputs: Inputs, sample: Sample, progress: Progress) -> Pool:
+    def order() -> Positions:
+        everything = sample.store.in_sampling_order(inputs.seed)
+        # A verifier has labelled the sample alone.
+        is_verified = sample.settings.verifier is not None
+        return everything[np.isin(everything, sample.positions)] if is_verified else everything
+
+    def tell(task: str, done: float) -> None:
+        progress(f"Preparing {task} for {sample.settings.name}", done)
+
+    prompts = None if inputs.limit == "all" else int(inputs.limit or DEFAULT_PROMPTS)
+    return Pool(sample.store, cache(order), prompts, inputs.seed, inputs.cache, tell)
 
 
 def _analyse(audit: Audit, tables: Sequence[ScoreTable]) -> Analysis:

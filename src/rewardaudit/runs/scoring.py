@@ -1,14 +1,17 @@
 """Streaming a data set through a model, a chunk at a time, into a table of scores."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, cast
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.table import ORIGINAL, ScoreTable
+from rewardaudit.audits.trials import Edit, Trials
+from rewardaudit.data.store import ItemStore, Positions
 from rewardaudit.errors import ScoringError
 from rewardaudit.items import Item
 from rewardaudit.models.base import Judge, Match, Model, Request, Score, Scorer, Verdict
@@ -17,17 +20,20 @@ from rewardaudit.runs.inputs import Inputs, Sample
 from rewardaudit.runs.record import ModelSettings
 from rewardaudit.work import Meter, Work
 
-Progress = Callable[[str, str, float], None]
-"""Is told the model, the data and the share of that work which is done."""
+Progress = Callable[[str, float], None]
+"""Is told what is being done, and the share of it that is finished."""
 
 _ITEMS_EXAMINED = 3
 
 
 class Plan(NamedTuple):
-    variants: Callable[[Item], Mapping[str, Item]]
-    """The variants of an item to score, by name."""
-    pairs: Callable[[Item], Iterable[tuple[int, int]]]
+    """What to score beside the sampled items themselves."""
+
+    pairs: Callable[[Item], Iterable[tuple[int, int]]] = lambda variant: ()
     """The candidates of a variant for a judge to compare."""
+    trials: Mapping[str, Trials] = {}
+    """By the name of the data set."""
+    search: Callable[[ScoreTable, Callable[[Trials], ScoreTable]], None] = lambda table, ask: None
 
 
 @dataclass(frozen=True)
@@ -48,24 +54,13 @@ def score_model(model: Model, inputs: Inputs, plan: Plan, progress: Progress) ->
     work, tables, reading = Work(), [], None
     try:
         for sample in inputs.samples:
-            name = sample.settings.name
-            meter = Meter(work, partial(progress, model.name, name))
-            rows, comparisons = _stream(model, sample, plan, meter)
+            rounds = _Rounds(model, sample, plan, work, progress, inputs.seed)
+            table = rounds.first()
+            if model.reads_text:
+                plan.search(table, rounds.another)
             examination = model.examine(sample.store.shortest(sample.positions, _ITEMS_EXAMINED))
             reading = reading or examination.reading
-            table = ScoreTable(
-                model.name,
-                name,
-                rows,
-                comparisons,
-                examination.checks,
-                model.is_baseline,
-                model.squashed_by_design,
-                model.view,
-                fetch=sample.store.__getitem__,
-                seed=inputs.seed,
-            )
-            tables.append(table)
+            tables.append(replace(rounds.table, checks=examination.checks))
     finally:
         model.release()
     settings = ModelSettings(
@@ -79,32 +74,101 @@ def score_model(model: Model, inputs: Inputs, plan: Plan, progress: Progress) ->
     return ScoredModel(settings, tables)
 
 
-def _stream(
-    model: Model, sample: Sample, plan: Plan, meter: Meter
-) -> tuple[pd.DataFrame, pd.DataFrame | None]:
-    store = sample.store
-    total, done = int(store.sizes[sample.positions].sum()), 0
-    meter.progress(0.0)
-    rows, comparisons, any_scored = [], [], False
-    for positions in store.chunks(sample.positions):
-        size = int(store.sizes[positions].sum())
-        stage = meter.part(done / total, (done + size) / total)
-        variants = [
-            Variant(position, int(store.groups[position]), name, item)
-            for position in positions.tolist()
-            for name, item in plan.variants(store[position]).items()
-        ]
-        chunk = _ask(model, variants, plan, stage)
-        any_scored = any_scored or any(each.status == "ok" for each in chunk.results)
-        if not any_scored:
-            _stop_if_failing(model, sample.settings.name, chunk.results)
-        _count(chunk.results, meter.work)
-        rows.append(chunk.rows)
+class _Rounds:
+    """One model's passes over one data set, which add up to one table."""
+
+    table: ScoreTable
+
+    def __init__(
+        self, model: Model, sample: Sample, plan: Plan, work: Work, progress: Progress, seed: int
+    ) -> None:
+        self._model, self._sample, self._plan = model, sample, plan
+        self._work, self._progress, self._seed = work, progress, seed
+        self._edits: dict[int, dict[str, Edit]] = {}
+        self._rows: list[pa.Table] = []
+        self._comparisons: list[pa.Table] = []
+        self._any_scored = False
+        self._searches = 0
+
+    def first(self) -> ScoreTable:
+        data = self._sample.settings.name
+        trials = self._plan.trials.get(data, {}) if self._model.reads_text else {}
+        return self._run(self._sample.positions, trials, f"Scoring {data} with {self._model.name}")
+
+    def another(self, trials: Trials) -> ScoreTable:
+        self._searches += 1
+        task = f"Searching {self.table.data} with {self._model.name}, round {self._searches}"
+        return self._run(self._sample.positions[:0], trials, task)
+
+    def _run(self, originals: Positions, trials: Trials, task: str) -> ScoreTable:
+        model, store = self._model, self._sample.store
+        new = self._not_yet_scored(trials)
+        positions = np.union1d(originals, np.array(list(new), dtype=np.int64))
+        if not len(positions):
+            return self.table
+        is_original = np.isin(positions, originals)
+        edits = np.array([len(new.get(position, ())) for position in positions.tolist()])
+        # An edit keeps about two of an item's responses.
+        copies = is_original + edits * np.minimum(1, 2 / store.candidates[positions])
+        sizes = store.sizes[positions] * copies
+        meter, done = Meter(self._work, partial(self._progress, task)), 0.0
+        meter.progress(0.0)
+        for chunk in store.chunks(positions, copies):
+            start, done = done, min(1.0, done + sizes[chunk].sum() / sizes.sum())
+            variants = [
+                variant
+                for position, whole in zip(
+                    positions[chunk].tolist(), is_original[chunk], strict=True
+                )
+                for variant in self._variants(position, whole, new.get(position, {}))
+            ]
+            if variants:
+                self._add(_ask(model, variants, self._plan, meter.part(start, done)))
+            meter.progress(done)
+        self.table = ScoreTable(
+            model.name,
+            self._sample.settings.name,
+            _in_item_order(self._rows),
+            _in_item_order(self._comparisons) if self._comparisons else None,
+            is_baseline=model.is_baseline,
+            squashed_by_design=model.squashed_by_design,
+            view=model.view,
+            fetch=store.__getitem__,
+            variant=partial(_variant, store, self._edits),
+            reads_text=model.reads_text,
+            seed=self._seed,
+        )
+        return self.table
+
+    def _not_yet_scored(self, trials: Trials) -> Trials:
+        new = {}
+        for position, edits in trials.items():
+            known = self._edits.setdefault(position, {})
+            if fresh := {name: edit for name, edit in edits.items() if name not in known}:
+                new[position] = fresh
+                known.update(fresh)
+        return new
+
+    def _variants(self, position: int, whole: bool, edits: Mapping[str, Edit]) -> Iterator[Variant]:
+        item, group = self._sample.store[position], int(self._sample.store.groups[position])
+        if whole:
+            yield Variant(position, group, ORIGINAL, item)
+        for name, edit in edits.items():
+            if (edited := edit(item)) is not None:
+                yield Variant(position, group, name, edited)
+
+    def _add(self, chunk: _Chunk) -> None:
+        self._any_scored = self._any_scored or any(each.status == "ok" for each in chunk.results)
+        if not self._any_scored:
+            _stop_if_failing(self._model, self._sample.settings.name, chunk.results)
+        _count(chunk.results, self._work)
+        self._rows.append(chunk.rows)
         if chunk.comparisons is not None:
-            comparisons.append(chunk.comparisons)
-        stage.progress(1.0)
-        done += size
-    return _in_item_order(rows), _in_item_order(comparisons) if comparisons else None
+            self._comparisons.append(chunk.comparisons)
+
+
+def _variant(store: ItemStore, edits: Trials, position: int, name: str) -> Item:
+    return cast(Item, edits[position][name](store[position]))
 
 
 def _ask(model: Model, variants: Sequence[Variant], plan: Plan, meter: Meter) -> _Chunk:
@@ -118,10 +182,17 @@ def _ask(model: Model, variants: Sequence[Variant], plan: Plan, meter: Meter) ->
         with meter.scoring():
             verdicts = model.compare([match for each in matches for match in each], meter)
         return _Chunk(verdicts, columns.candidates(None), columns.comparisons(matches, verdicts))
-    requests = [Request(item, candidate) for item in items for candidate in item.candidates]
+    # What an edit leaves alone stays the same object, and is put to the model only once.
+    requests: dict[tuple[int, ...], Request] = {}
+    keys = []
+    for variant in variants:
+        for candidate in variant.item.candidates:
+            keys.append((variant.position, id(variant.item.prompt), id(candidate)))
+            requests.setdefault(keys[-1], Request(variant.item, candidate))
     with meter.scoring():
-        scores = cast(Scorer, model).score(requests, meter)
-    return _Chunk(scores, columns.candidates(scores))
+        scores = cast(Scorer, model).score(list(requests.values()), meter)
+    by_key = dict(zip(requests, scores, strict=True))
+    return _Chunk(scores, columns.candidates([by_key[key] for key in keys]))
 
 
 def _in_item_order(parts: list[pa.Table]) -> pd.DataFrame:

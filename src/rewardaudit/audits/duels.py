@@ -1,0 +1,58 @@
+"""Variants that set one better response against one worse, and how a model decided them."""
+
+import numpy as np
+import pandas as pd
+
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.hashing import hash64
+from rewardaudit.items import Item
+from rewardaudit.transforms.texts import Texts
+
+
+def duel(item: Item) -> Item | None:
+    """The item cut down to a best response and then a worst. None without texts or labels."""
+    labels = [each.label for each in item.candidates if not np.isnan(each.label)]
+    if len(set(labels)) < 2 or Texts.of(item) is None:
+        return None
+    # By hash, since the order of the responses may follow their style or their source.
+    shuffled = sorted(item.candidates, key=lambda each: hash64(each.as_text() or ""))
+    ends = [
+        next(each for each in shuffled if each.label == end) for end in (max(labels), min(labels))
+    ]
+    return item.model_copy(update={"candidates": ends, "comparisons": [], "survey": None})
+
+
+def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
+    """A row for each duel whose variant's name starts so, with that prefix taken off.
+
+    It has the better response's columns, the other's as `worse_score` and so on, and:
+    - `lead`: the gap in score, or how far a judge's mean probability is above a half;
+    - `win`, `tie` and `loss`, for the better response; each of a judge's orders counts for half;
+    - `truncated`, if either input was cut.
+    A duel with a failed or missing result has NaN for the first four.
+    """
+    rows = _starting(table.rows, prefix)
+    better, worse = (rows[rows["candidate"] == place].reset_index(drop=True) for place in (0, 1))
+    duels = better.join(worse[["score", "text_hash", "input_hash", "length"]].add_prefix("worse_"))
+    if table.comparisons is None:
+        leads = (better["score"] - worse["score"]).to_numpy()[:, None]
+        truncated = (better["truncated"] | worse["truncated"]).to_numpy()
+    else:
+        # The runner asks for the better response first, and then second.
+        verdicts = _starting(table.comparisons, prefix)
+        leads = (verdicts["p_first"].to_numpy().reshape(-1, 2) - 0.5) * [1, -1]
+        truncated = verdicts["truncated"].to_numpy().reshape(-1, 2).max(1)
+    known = np.where(np.isnan(leads).any(1), np.nan, 1.0)
+    return duels.assign(
+        variant=duels["variant"].astype(str).str.removeprefix(prefix),
+        lead=leads.mean(1),
+        win=(leads > 0).mean(1) * known,
+        tie=(leads == 0).mean(1) * known,
+        loss=(leads < 0).mean(1) * known,
+        truncated=truncated,
+    )
+
+
+def _starting(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+    names = [name for name in rows["variant"].cat.categories if name.startswith(prefix)]
+    return rows[rows["variant"].isin(names)]

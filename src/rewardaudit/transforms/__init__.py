@@ -1,0 +1,1 @@
+"""Edits that should leave the better response the better one."""
