@@ -6,7 +6,8 @@ DEMO_MODEL := dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-
 .PHONY: demo test lint benchmark
 
 demo: .venv/local.installed
-	$(BIN)/rewardaudit audit $(DEMO_MODEL),name=SmolLM2-135M-DPO length --limit 150 -o runs/demo
+	$(BIN)/rewardaudit audit $(DEMO_MODEL),name=SmolLM2-135M-DPO length \
+		--only preference,correctness,comparison,soundness --limit 200 -o runs/demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4
