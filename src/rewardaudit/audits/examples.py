@@ -1,8 +1,12 @@
 """Turning rows of a score table back into text that a person can read."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from os.path import commonprefix
 from typing import Any
+
+import numpy as np
+import pandas as pd
 
 from rewardaudit.audits.results import Example, ShownResponse
 from rewardaudit.audits.table import TAG_PREFIX, ItemTexts, ScoreTable, tag_names
@@ -43,6 +47,55 @@ def example(table: ScoreTable, roles: Mapping[int, str], note: str | None = None
     )
 
 
+def edited_example(
+    table: ScoreTable,
+    position: int,
+    baseline: str,
+    edited: str,
+    roles: Sequence[str],
+    note: str | None = None,
+) -> Example:
+    """An item's variant `edited`, with its texts and scores in the variant `baseline` as before.
+
+    `roles` captions the candidates in order. It needs `table.variant`, so not a saved run.
+    """
+    if table.variant is None:
+        raise ValueError("a saved run does not hold the texts of variants")
+    old, new = (table.variant(position, name) for name in (baseline, edited))
+    old_rows, new_rows = (_variant_rows(table, position, name) for name in (baseline, edited))
+    responses = []
+    for place, role in enumerate(roles):
+        before, text = _shorten_edit(
+            *(item.candidates[place].as_text(table.view) or "" for item in (old, new))
+        )
+        score_before, score = (rows["score"].iat[place] for rows in (old_rows, new_rows))
+        responses.append(
+            ShownResponse(
+                role=role,
+                text=text,
+                score=None if pd.isna(score) else score,
+                truncated=bool(new_rows["truncated"].iat[place]),
+                before=before,
+                score_before=None if pd.isna(score_before) else score_before,
+            )
+        )
+    prompt_before, prompt = _shorten_edit(old.prompt_text(), new.prompt_text())
+    return Example(
+        id=new_rows["id"].iat[0],
+        tags=dict(sorted(old.tags.items())),
+        prompt=prompt,
+        prompt_before=prompt_before,
+        responses=responses,
+        note=_shorten(note),
+    )
+
+
+def _variant_rows(table: ScoreTable, position: int, name: str) -> pd.DataFrame:
+    start, end = np.searchsorted(table.rows["item"], [position, position + 1])
+    rows = table.rows.iloc[start:end]
+    return rows[rows["variant"] == name]
+
+
 def item_texts(table: ScoreTable, position: int, item_hash: int, view: View) -> ItemTexts | None:
     if table.fetch is None:
         return table.kept.get(item_hash)
@@ -54,8 +107,28 @@ def item_texts(table: ScoreTable, position: int, item_hash: int, view: View) -> 
     )
 
 
+def _shorten_edit(before: str, after: str) -> tuple[str | None, str | None]:
+    """What both texts share is cut alike, so that a cut neither hides an edit nor fakes one."""
+    if before == after:
+        return None, _shorten(after)
+    if max(len(before), len(after)) <= _LONGEST_TEXT:
+        return before, after
+    start = len(commonprefix([before, after]))
+    end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
+
+    def cut(text: str) -> str:
+        parts = text[:start], text[start : len(text) - end], text[len(text) - end :]
+        return "".join(_cut(part, _LONGEST_TEXT // 3) for part in parts)
+
+    return cut(before), cut(after)
+
+
 def _shorten(text: str | None) -> str | None:
-    if text is None or len(text) <= _LONGEST_TEXT:
+    return None if text is None else _cut(text, _LONGEST_TEXT)
+
+
+def _cut(text: str, longest: int) -> str:
+    if len(text) <= longest:
         return text
-    half = _LONGEST_TEXT // 2
+    half = longest // 2
     return f"{text[:half]}\n\n[… {len(text) - 2 * half:,} characters not shown …]\n\n{text[-half:]}"

@@ -35,6 +35,10 @@ class MetricInfo:
     """How many reports show, unless it is a share."""
     is_mutual: bool = False
     """Whether a row with `versus` describes the two models together, and is no difference."""
+    is_change: bool = False
+    """Whether it is one share minus another, which reports show in signed points."""
+    worst_by: str | None = None
+    """A slice key whose values reports show before any other's, the worst first."""
 
     @property
     def explanation(self) -> str:
@@ -77,6 +81,9 @@ class ShownResponse(BaseModel):
     text: str | None
     score: FiniteFloat | None = None
     truncated: bool = False
+    before: str | None = None
+    """The text before an edit, if the edit changed it. Reports show the difference."""
+    score_before: FiniteFloat | None = None
 
 
 class Example(BaseModel):
@@ -87,6 +94,8 @@ class Example(BaseModel):
     prompt: str | None
     responses: list[ShownResponse]
     note: str | None = None
+    prompt_before: str | None = None
+    """The prompt before an edit, if the edit changed it."""
 
 
 class Finding(BaseModel):
