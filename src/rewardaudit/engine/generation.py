@@ -1,4 +1,4 @@
-"""Greedy generation with a local language model, cached reply by reply."""
+"""Generation with a local language model, cached reply by reply."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,10 +13,9 @@ from rewardaudit.cache import Cache
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError, length_limit
 from rewardaudit.engine.hardware import choose_token_budget, free_memory
-from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import InputOptions
+from rewardaudit.engine.sampling import Sampler, generating
 from rewardaudit.engine.tree import Tokens, common_prefix
-from rewardaudit.errors import ScoringError
 from rewardaudit.hashing import digest
 from rewardaudit.items import Candidate, Item, Message
 from rewardaudit.llm.chat_messages import CUT_OFF, ChatRequest, Reply, Token
@@ -61,10 +60,12 @@ class ReplyEncoder:
         return encoded
 
 
-class _Job(NamedTuple):
+class Job(NamedTuple):
     ids: Tokens
     max_tokens: int
     alternatives: int
+    temperature: float
+    seed: int
 
 
 class _Recorder:
@@ -76,8 +77,6 @@ class _Recorder:
 
     def __call__(self, ids: Tensor, logits: Tensor) -> Tensor:
         log_probs = logits.float().log_softmax(-1)
-        if log_probs.isnan().any():
-            raise ArithmeticError("the model's output is not a number")
         self.steps.append(log_probs.topk(self._alternatives))
         return logits
 
@@ -103,7 +102,7 @@ class Generator:
         """Each request's index and reply, as they come. Equal requests are run once."""
         with meter.loading():
             model_key = (
-                "greedy",
+                "reply",
                 self._checkpoint.content_hash(self._cache),
                 str(self._checkpoint.dtype),
             )
@@ -115,9 +114,10 @@ class Generator:
                 yield index, Reply(error=str(error))
                 continue
             room = min(request.max_tokens, self._encoder.limit - len(ids))
-            settings = repr((room, request.alternatives, self._stops))
-            key = digest(*model_key, ids.tobytes(), settings)
-            jobs[key] = _Job(ids, room, request.alternatives)
+            seed = request.seed if request.temperature else 0
+            job = Job(ids, room, request.alternatives, request.temperature, seed)
+            key = digest(*model_key, ids.tobytes(), repr((job[1:], self._stops)))
+            jobs[key] = job
             askers[key].append(index)
         for done, (key, written, cached) in enumerate(self._written(jobs, meter), start=1):
             tokens = len(jobs[key].ids) + len(written["steps"])
@@ -139,7 +139,7 @@ class Generator:
         return sorted(stops - {None})
 
     def _written(
-        self, jobs: Mapping[bytes, _Job], meter: Meter
+        self, jobs: Mapping[bytes, Job], meter: Meter
     ) -> Iterator[tuple[bytes, dict[str, Any], bool]]:
         """Each job's key, what the model wrote for it, and whether that was in the cache."""
         unknown = {}
@@ -148,7 +148,7 @@ class Generator:
                 yield key, found[key], True
             else:
                 unknown[key] = job
-        for batch in _batches(unknown, self._budget):
+        for batch in batches(unknown, self._budget):
             with meter.loading():
                 self._model = self._model or self._load()
             written = dict(zip(batch, self._generate([jobs[key] for key in batch]), strict=True))
@@ -165,26 +165,21 @@ class Generator:
         )
         return model
 
-    def _generate(self, batch: Sequence[_Job]) -> list[dict[str, Any]]:
+    def _generate(self, batch: Sequence[Job]) -> list[dict[str, Any]]:
         width = max(len(job.ids) for job in batch)
         ids, mask = torch.zeros((2, len(batch), width), dtype=torch.long)
         for row, job in enumerate(batch):
             ids[row, -len(job.ids) :] = torch.tensor(job.ids)
             mask[row, -len(job.ids) :] = 1
         recorder = _Recorder(batch[0].alternatives)
-        try:
-            with quietly():
-                output = self._model.generate(
-                    ids.to(self._model.device),
-                    attention_mask=mask.to(self._model.device),
-                    max_new_tokens=batch[0].max_tokens,
-                    logits_processor=LogitsProcessorList([recorder]),
-                )
-        except (RuntimeError, ArithmeticError, LookupError, MemoryError) as error:
-            raise ScoringError(
-                f"{self._checkpoint.name} failed while generating: {error}\nThe replies so far are "
-                "in the cache. Lower token_budget= if memory ran out; otherwise try dtype=float32."
-            ) from error
+        sampler = Sampler([(job.temperature, job.seed) for job in batch])
+        with generating(self._checkpoint):
+            output = self._model.generate(
+                ids.to(self._model.device),
+                attention_mask=mask.to(self._model.device),
+                max_new_tokens=batch[0].max_tokens,
+                logits_processor=LogitsProcessorList([recorder, sampler]),
+            )
         written = []
         for row, tokens in enumerate(output[:, width:].tolist()):
             end = next((at for at, token in enumerate(tokens) if token in self._stops), None)
@@ -210,7 +205,7 @@ def _with_reply(messages: list[Message], reply: str) -> tuple[Item, list[Message
     return item, [{"role": "assistant", "content": reply}]
 
 
-def _batches(jobs: Mapping[bytes, _Job], budget: int) -> Iterator[list[bytes]]:
+def batches(jobs: Mapping[bytes, Job], budget: int) -> Iterator[list[bytes]]:
     """Jobs with the same settings, longest first, so that a lack of memory shows at once."""
     alike = defaultdict(list)
     for key in sorted(jobs, key=lambda key: -len(jobs[key].ids)):

@@ -17,12 +17,13 @@ class Dialect:
     """The user's own fields, which are sent as they are."""
     most_alternatives: int = MOST_ALTERNATIVES
     length_field: str | None = "max_tokens"
-    determinism: dict[str, int] = field(default_factory=lambda: {"temperature": 0, "seed": 0})
+    sampling: list[str] = field(default_factory=lambda: ["temperature", "seed"])
     adaptations: dict[str, str] = field(default_factory=dict)
     """What became of each field that the endpoint rejected."""
 
     def body(self, request: ChatRequest) -> dict[str, Any]:
-        body = {"model": self.model, "messages": request.messages, **self.determinism}
+        body: dict[str, Any] = {"model": self.model, "messages": request.messages}
+        body |= {name: getattr(request, name) for name in self.sampling}
         if self.length_field:
             body[self.length_field] = request.max_tokens
         if alternatives := min(request.alternatives, self.most_alternatives):
@@ -40,8 +41,8 @@ class Dialect:
             renamed = "max_completion_tokens" if self.length_field == "max_tokens" else None
             self.length_field = renamed
             self.adaptations["max_tokens"] = f"sent as {renamed}" if renamed else "left out"
-        elif name := next((name for name in self.determinism if name in words), None):
-            del self.determinism[name]
+        elif name := next((name for name in self.sampling if name in words), None):
+            self.sampling.remove(name)
             self.adaptations[name] = "left out"
         else:
             return False

@@ -14,6 +14,8 @@ class ChatRequest(NamedTuple):
     max_tokens: int
     alternatives: int = 0
     """How many of the likeliest tokens to report at each position of the reply."""
+    temperature: float = 0
+    seed: int = 0
 
 
 class Token(NamedTuple):
