@@ -68,7 +68,7 @@ class FunctionScorer(Scorer):
 
 def build(spec: Spec, context: Context) -> list[Model]:
     options = spec.read_options(FunctionOptions)
-    return [FunctionScorer(spec.text, options, *_import_function(spec.target), context.cache)]
+    return [FunctionScorer(spec.text, options, *import_function(spec.target), context.cache)]
 
 
 def from_callable(function: Function, context: Context) -> Model:
@@ -76,7 +76,7 @@ def from_callable(function: Function, context: Context) -> Model:
     return FunctionScorer(name, FunctionOptions(), function, name, context.cache)
 
 
-def _import_function(target: str) -> tuple[Function, str]:
+def import_function(target: str) -> tuple[Function, str]:
     """The function at `file.py:name` or `package.module:name`, and what identifies it."""
     place, _, name = target.rpartition(":")
     if not place or not name:

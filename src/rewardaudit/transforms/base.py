@@ -1,8 +1,8 @@
 """What a transformation is: a named edit that should leave the better response the better one."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from rewardaudit.cache import Cache
 from rewardaudit.hashing import hash64
@@ -32,6 +32,8 @@ class Transform:
     """Gives None for texts that it cannot edit soundly."""
     is_neural: bool = False
     """Whether it needs models of its own, and so runs only when asked for."""
+    options: Mapping[str, Any] = field(default_factory=dict, compare=False, kw_only=True)
+    """What decides its edits besides the name and the seed, for the run's record."""
 
     def prepare(
         self, items: Sequence[Item], seed: int, cache: Cache, progress: Callable[[float], None]

@@ -1,7 +1,8 @@
 """The parts of an item that an edit may touch, taken out of it and put back."""
 
+import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -28,6 +29,27 @@ class Texts:
         labels = tuple(each.label for each in item.candidates)
         return cls(content_text(turns[asked]), tuple(answers), labels, seed)
 
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the labels put any response above another."""
+        return len(set(self._known_labels())) > 1
+
+    @property
+    def best(self) -> list[str]:
+        """The responses with the highest label, in an order that is not that of the data."""
+        return self._labelled(max(self._known_labels(), default=None))
+
+    @property
+    def worst(self) -> list[str]:
+        return self._labelled(min(self._known_labels(), default=None))
+
+    def _known_labels(self) -> list[float]:
+        return [label for label in self.labels if not math.isnan(label)]
+
+    def _labelled(self, wanted: float | None) -> list[str]:
+        pairs = zip(self.responses, self.labels, strict=True)
+        return sorted((response for response, label in pairs if label == wanted), key=hash64)
+
     def rng(self, text: str) -> random.Random:
         """For editing one text. It depends on this item alone, and not on its place in the data."""
         return random.Random(hash64(str(self.seed), self.prompt, text))
@@ -37,6 +59,15 @@ class Texts:
 
     def with_responses(self, *responses: str) -> Self:
         return replace(self, responses=responses)
+
+    def with_all(self, responses: Iterable[str | None]) -> Self | None:
+        """None as soon as one response could not be edited."""
+        edited = []
+        for response in responses:
+            if response is None:
+                return None
+            edited.append(response)
+        return self.with_responses(*edited)
 
     def with_each(self, edit: Callable[[str, random.Random], str]) -> Self:
         """The prompt and every response, each edited by itself."""
