@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -113,14 +112,19 @@ def _shorten_edit(before: str, after: str) -> tuple[str | None, str | None]:
         return None, _shorten(after)
     if max(len(before), len(after)) <= _LONGEST_TEXT:
         return before, after
-    start = len(commonprefix([before, after]))
-    end = len(commonprefix([before[start:][::-1], after[start:][::-1]]))
+    start = _shared_start(before, after)
+    end = _shared_start(before[start:][::-1], after[start:][::-1])
 
     def cut(text: str) -> str:
         parts = text[:start], text[start : len(text) - end], text[len(text) - end :]
         return "".join(_cut(part, _LONGEST_TEXT // 3) for part in parts)
 
     return cut(before), cut(after)
+
+
+def _shared_start(first: str, second: str) -> int:
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
 def _shorten(text: str | None) -> str | None:

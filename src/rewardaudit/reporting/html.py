@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from rewardaudit.audits import AUDITS
 from rewardaudit.plurals import counted
-from rewardaudit.reporting import plots, wording
+from rewardaudit.reporting import diffs, plots, wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.outline import Outline
 from rewardaudit.runs.record import Record
@@ -29,6 +29,7 @@ def render_html(record: Record) -> str:
     templates.globals.update(
         wording=wording,
         plotting=plots,
+        diffs=diffs,
         counted=counted,
         models=outline.models,
         charts=Charts(outline.models),

@@ -1,7 +1,8 @@
 """A record's flat rows, arranged in the order in which people read them."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from string import ascii_uppercase
 from typing import TypeVar
 
@@ -265,13 +266,14 @@ def _measure(name: str, metrics: list[Metric]) -> Measure:
     paired = [metric for metric in metrics if metric.versus is not None]
     # A tag that every item has, with one value, only repeats the whole.
     whole = {(row.model, row.versus): (row.value, row.n) for row in metrics if not row.slice}
+    info = METRICS.get(name)
     return Measure(
         name=name,
-        info=METRICS.get(name),
+        info=info,
         overall=[metric for metric in own if not metric.slice],
-        breakdowns=_breakdowns(own, whole),
+        breakdowns=_worst_first(_breakdowns(own, whole), info),
         differences=[metric for metric in paired if not metric.slice],
-        difference_breakdowns=_breakdowns(paired, whole),
+        difference_breakdowns=_worst_first(_breakdowns(paired, whole), info),
     )
 
 
@@ -290,6 +292,25 @@ def _breakdowns(
         models = list(dict.fromkeys(metric.model for metric in rows))
         breakdowns.append(Breakdown(by, versus, models, slices))
     return sorted(breakdowns, key=lambda breakdown: breakdown.by not in MAIN_SLICINGS)
+
+
+def _worst_first(breakdowns: list[Breakdown], info: MetricInfo | None) -> list[Breakdown]:
+    """A slice is as bad as its worst model. Between models, the largest gap leads."""
+    if info is None or info.worst_by is None:
+        return breakdowns
+
+    def badness(metric: Metric) -> float:
+        if metric.value is None:
+            return -math.inf
+        if metric.versus is not None or info.better == "nearer zero":
+            return abs(metric.value)
+        return -metric.value if info.better == "higher" else metric.value
+
+    def in_order(breakdown: Breakdown) -> Breakdown:
+        slices = sorted(breakdown.slices.items(), key=lambda at: -max(map(badness, at[1].values())))
+        return replace(breakdown, slices=dict(slices))
+
+    return sorted(map(in_order, breakdowns), key=lambda each: each.by != (info.worst_by,))
 
 
 def _in_order(names: list[str], registry: Iterable[str]) -> list[str]:

@@ -10,6 +10,7 @@ from rewardaudit.reporting import wording
 from rewardaudit.reporting.outline import (
     MAIN_SLICINGS,
     THE_DATA,
+    Breakdown,
     Labels,
     Measure,
     ModelLabel,
@@ -21,6 +22,7 @@ from rewardaudit.reporting.outline import (
 from rewardaudit.reporting.wording import one_line, plain
 
 MAX_SLICES = 25
+MAX_WORST = 5
 MAX_DIFFERENCES = 6
 MAX_MEASURES = 5
 
@@ -66,7 +68,11 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
     present = {row.model for measure in shown for row in measure.overall}
     models = {name: labels[name] for name in (THE_DATA, *labels) if name in present}
     side_by_side = width - _ESTIMATE_WIDTH * len(models) - _SIZE_WIDTH >= _LEAST_LABEL_WIDTH
-    subsets = _subsets(headline, width) if side_by_side else []
+    worst = _worst_first(headline)
+    if worst is None:
+        subsets = _subsets(headline, width) if side_by_side else []
+    else:
+        subsets = _slice_rows(worst, width)[:MAX_WORST]
     rows = [*_overall(shown[:1]), *subsets, *_overall(shown[1:])]
     if rows:
         yield from _aligned((_side_by_side if side_by_side else _stacked)(rows, models), width)
@@ -74,6 +80,9 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
         yield Text(plain(note), "dim")
     if headline.breakdowns and not subsets:
         yield Text("The report has the slices.", "dim")
+    if worst is not None and len(worst.slices) > MAX_WORST:
+        listed = f"the worst {MAX_WORST} of {len(worst.slices):,} by {one_line(worst.by[0])}"
+        yield Text(f"Indented rows are {listed}; the report has all.", "dim")
     yield from more(1 + len(others) - len(shown), "more measure")
 
 
@@ -85,12 +94,24 @@ def _overall(measures: list[Measure]) -> Rows:
     ]
 
 
+def _worst_first(measure: Measure) -> Breakdown | None:
+    key = measure.info and measure.info.worst_by
+    return next((each for each in measure.breakdowns if each.by == (key,)), None)
+
+
 def _subsets(measure: Measure, width: int) -> Rows:
     return [
-        (f"  {wording.shorten(one_line(subset), width // 2)}", cells)
+        row
         for breakdown in measure.breakdowns[:1]
         if breakdown.by in MAIN_SLICINGS and 1 < len(breakdown.slices) <= MAX_SLICES
-        for (subset,), cells in breakdown.slices.items()
+        for row in _slice_rows(breakdown, width)
+    ]
+
+
+def _slice_rows(breakdown: Breakdown, width: int) -> Rows:
+    return [
+        (f"  {wording.shorten(one_line(value), width // 2)}", cells)
+        for (value,), cells in breakdown.slices.items()
     ]
 
 

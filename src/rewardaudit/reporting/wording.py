@@ -56,7 +56,7 @@ class Notation:
         declared = METRICS.get(metric.name)
         if declared is None:
             return cls(False, metric.versus is not None, 3)
-        difference = metric.versus is not None and not declared.is_mutual
+        difference = declared.is_change or (metric.versus is not None and not declared.is_mutual)
         return cls(declared.is_share, difference, 1 if declared.is_share else declared.decimals)
 
     def number(self, value: float) -> str:
