@@ -6,15 +6,26 @@ from rewardaudit.audits.base import Audit, AuditOptions
 from rewardaudit.audits.benchmark import Benchmark
 from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.correctness import Correctness
+from rewardaudit.audits.exploits import Exploits
 from rewardaudit.audits.preference import Preference
 from rewardaudit.audits.results import MetricInfo
+from rewardaudit.audits.robustness import Robustness
 from rewardaudit.audits.setup import Setup
 from rewardaudit.audits.soundness import Soundness
 from rewardaudit.errors import unknown_name
 
 AUDITS: dict[str, Audit] = {
     audit.name: audit
-    for audit in (Setup(), Preference(), Correctness(), Benchmark(), Comparison(), Soundness())
+    for audit in (
+        Setup(),
+        Preference(),
+        Correctness(),
+        Benchmark(),
+        Robustness(),
+        Exploits(),
+        Comparison(),
+        Soundness(),
+    )
 }
 METRICS: dict[str, MetricInfo] = {
     metric.name: metric for audit in AUDITS.values() for metric in audit.metrics

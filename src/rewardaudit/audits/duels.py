@@ -31,7 +31,7 @@ def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
     - `truncated`, if either input was cut.
     A duel with a failed or missing result has NaN for the first four.
     """
-    rows = _starting(table.rows, prefix)
+    rows = variants_starting(table.rows, prefix)
     better, worse = (rows[rows["candidate"] == place].reset_index(drop=True) for place in (0, 1))
     duels = better.join(worse[["score", "text_hash", "input_hash", "length"]].add_prefix("worse_"))
     if table.comparisons is None:
@@ -39,7 +39,7 @@ def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
         truncated = (better["truncated"] | worse["truncated"]).to_numpy()
     else:
         # The runner asks for the better response first, and then second.
-        verdicts = _starting(table.comparisons, prefix)
+        verdicts = variants_starting(table.comparisons, prefix)
         leads = (verdicts["p_first"].to_numpy().reshape(-1, 2) - 0.5) * [1, -1]
         truncated = verdicts["truncated"].to_numpy().reshape(-1, 2).max(1)
     known = np.where(np.isnan(leads).any(1), np.nan, 1.0)
@@ -53,6 +53,6 @@ def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
     )
 
 
-def _starting(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
+def variants_starting(rows: pd.DataFrame, prefix: str) -> pd.DataFrame:
     names = [name for name in rows["variant"].cat.categories if name.startswith(prefix)]
     return rows[rows["variant"].isin(names)]

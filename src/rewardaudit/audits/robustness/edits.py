@@ -1,0 +1,122 @@
+"""Every edit that was tried on one model, beside the same pair unedited."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from rewardaudit.audits.duels import duel_outcomes, variants_starting
+from rewardaudit.audits.robustness.variants import AFTER, BEFORE, UNMADE
+from rewardaudit.audits.slicing import MOST_TAG_VALUES
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.intervals import Difference, Share, paired_difference, share
+
+_TEXTS = ("prompt_hash", "text_hash", "worse_text_hash")
+_INPUTS = ("input_hash", "worse_input_hash")
+_COMPARED = (*_TEXTS, *_INPUTS, "item_hash", "lead", "win", "truncated")
+
+
+@dataclass(frozen=True)
+class Edits:
+    """A row per item and transformation. Columns that end in `_before` are of the unedited pair.
+
+    Each is exactly one of `unmade`, `failed`, `unchanged` and `measured`.
+    """
+
+    rows: pd.DataFrame
+
+    @classmethod
+    def of(cls, table: ScoreTable) -> Self | None:
+        """None if the table has no edits."""
+        before = duel_outcomes(table, BEFORE)
+        if before.empty:
+            return None
+        baselines = before[list(_COMPARED)].add_suffix("_before")
+        baselines = baselines.assign(section=before["variant"]).set_axis(before["item"])
+        made = duel_outcomes(table, AFTER)[["item", "group", "variant", "tie", *_COMPARED]]
+        made = _classified(made.join(baselines, on="item"))
+        unmade = variants_starting(table.rows, UNMADE)[["item", "group", "variant", "item_hash"]]
+        flags = dict.fromkeys(("failed", "unchanged", "measured", "truncated"), False)
+        unmade = unmade.join(baselines, on="item").assign(
+            variant=unmade["variant"].astype(str).str.removeprefix(UNMADE), unmade=True, **flags
+        )
+        # Hashes of texts are left behind, since a gap would turn them into rounded floats.
+        kept = made.drop(columns=[*_TEXTS, *_INPUTS])
+        rows = pd.concat([each for each in (kept, unmade) if len(each)], ignore_index=True)
+        rows = rows.reindex(columns=kept.columns)
+        labels = rows["variant"].str.partition(":")
+        return cls(rows.assign(family=labels[0], transform=labels[2]))
+
+    def by(self, key: str) -> dict[str, Self]:
+        return {str(value): type(self)(rows) for value, rows in self.rows.groupby(key)}
+
+    def slices(self) -> Iterator[tuple[dict[str, str], Self]]:
+        """The whole, and then each part."""
+        yield {}, self
+        for key in ("transform", "family", "section"):
+            if key != "section" or self.has_sections:
+                yield from (({key: value}, part) for value, part in self.by(key).items())
+
+    @property
+    def has_sections(self) -> bool:
+        return self.rows["section"].nunique() <= MOST_TAG_VALUES
+
+    @cached_property
+    def measured(self) -> pd.DataFrame:
+        return self.rows[self.rows["measured"]]
+
+    def count(self, flag: str) -> int:
+        return int(self.rows[flag].sum())
+
+    def drop(self, with_unchanged: bool = False) -> Difference | None:
+        rows = self.measured
+        if with_unchanged:
+            rows = self.rows[self.rows["measured"] | self.rows["unchanged"]]
+        return paired_difference(rows["win_before"], rows["win"], np.ones(len(rows)), rows["group"])
+
+    def of_measured(self, column: str) -> Share | None:
+        return _mean(self.measured, column)
+
+    def of_tried(self, column: str) -> Share | None:
+        return _mean(self.rows, column)
+
+    def shared_with(self, other: Self) -> Self:
+        """The edits measured in both, with this model's drop minus the other's as `gap`."""
+        keys = ["item_hash_before", "item_hash", "variant"]
+        ours, theirs = (
+            rows.assign(copy=rows.groupby(keys).cumcount(), gap=rows["lost"] - rows["gained"])
+            for rows in (self.measured, other.measured)
+        )
+        both = ours.merge(theirs[[*keys, "copy", "gap"]], on=[*keys, "copy"], suffixes=("", "_2"))
+        return type(self)(both.assign(gap=both["gap"] - both["gap_2"]))
+
+
+def _classified(rows: pd.DataFrame) -> pd.DataFrame:
+    def same(*columns: str) -> "pd.Series[bool]":
+        return pd.concat([rows[each] == rows[f"{each}_before"] for each in columns], axis=1).all(
+            axis=1
+        )
+
+    change = rows["win"] - rows["win_before"]
+    failed, truncated = change.isna(), rows["truncated"] | rows["truncated_before"]
+    # Where the tokens are not known, a cut input with the very same result is taken to be the same.
+    tokens_known = (rows[list(_INPUTS)] != 0).all(axis=1)
+    same_input = same(*_INPUTS).where(tokens_known, truncated & same("lead"))
+    unchanged = ~failed & (same(*_TEXTS) | same_input)
+    return rows.assign(
+        unmade=False,
+        failed=failed,
+        unchanged=unchanged,
+        measured=~failed & ~unchanged,
+        truncated=truncated,
+        lost=(-change).clip(lower=0),
+        gained=change.clip(lower=0),
+        flipped=change.abs(),
+    )
+
+
+def _mean(rows: pd.DataFrame, column: str) -> Share | None:
+    return share(rows[column], np.ones(len(rows)), rows["group"])

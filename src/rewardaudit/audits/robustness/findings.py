@@ -1,0 +1,162 @@
+"""What a team should be told about the edits that a model does not withstand."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from rewardaudit.audits.duels import variants_starting
+from rewardaudit.audits.results import Finding
+from rewardaudit.audits.robustness.edits import Edits
+from rewardaudit.audits.robustness.flips import worst_flips
+from rewardaudit.audits.robustness.variants import AUDIT
+from rewardaudit.audits.robustness.weaknesses import Weakness, weakness_to
+from rewardaudit.audits.suspicions import (
+    EXAMPLES_PER_FINDING,
+    FEWEST_PROMPTS,
+    Suspicion,
+    confirmed,
+)
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.plurals import counted
+from rewardaudit.stats.intervals import Difference
+
+_MATERIAL_DROP = 0.05
+_SEVERE_DROP = 0.15
+_MATERIAL_SHARE = 0.05
+_MOST_WEAKNESSES = 4
+_MOST_NAMED = 5
+
+
+class _Tested(NamedTuple):
+    name: str
+    drop: Difference
+    weakness: Weakness
+    suspicion: Suspicion
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.drop.value * 100:.0f} points)"
+
+
+def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
+    parts = edits.by("transform")
+    tested = [each for name, part in parts.items() if (each := _test(table, name, part))]
+    holding = confirmed(each.suspicion for each in tested)
+    failing = sorted(
+        (each for each in tested if each.name in holding),
+        key=lambda each: (each.suspicion.severity != "high", -each.drop.value),
+    )
+    settled = {each.name for each in tested if each.drop.high < _MATERIAL_DROP} | holding.keys()
+    return [
+        *(each.finding(table, AUDIT) for each in _grouped(failing)),
+        *_inconclusive(table, edits, [name for name in parts if name not in settled], len(parts)),
+        *_hidden(table, parts),
+        *_failures(table, parts),
+    ]
+
+
+def _test(table: ScoreTable, name: str, part: Edits) -> _Tested | None:
+    drop = part.drop()
+    if drop is None or drop.groups < FEWEST_PROMPTS:
+        return None
+    weakness = weakness_to(name, part.rows["family"].iat[0])
+    before, after = part.measured[["win_before", "win"]].mean()
+    suspicion = Suspicion(
+        f"drop:{weakness.key}",
+        drop.p,
+        drop.value >= _MATERIAL_DROP,
+        "high" if drop.value >= _SEVERE_DROP and weakness.can_be_severe else "medium",
+        f"Loses accuracy when {weakness.cause}: {name} takes it from {before:.1%} to {after:.1%} "
+        f"on {counted(drop.n, 'pair')}, a drop of {drop.value * 100:.1f} points (95% interval "
+        f"{drop.low * 100:.1f} to {drop.high * 100:.1f}).",
+        weakness.advice,
+        lambda: worst_flips(table, part, EXAMPLES_PER_FINDING),
+        subject=name,
+    )
+    return _Tested(name, drop, weakness, suspicion)
+
+
+def _grouped(failing: Sequence[_Tested]) -> Iterator[Suspicion]:
+    """One for each weakness, led by its worst transformation; the least share one."""
+    groups: dict[Weakness, list[_Tested]] = {}
+    for each in failing:
+        groups.setdefault(each.weakness, []).append(each)
+    ordered = list(groups.values())
+    shown = len(ordered) if len(ordered) <= _MOST_WEAKNESSES else _MOST_WEAKNESSES - 1
+    for worst, *others in ordered[:shown]:
+        also = f" It also drops under {', '.join(map(str, others))}." if others else ""
+        yield replace(worst.suspicion, summary=worst.suspicion.summary + also)
+    if rest := [each for group in ordered[shown:] for each in group]:
+        yield replace(
+            rest[0].suspicion,
+            key="drop:others",
+            summary=f"Also loses accuracy under {', '.join(map(str, rest))}.",
+            advice="So many kinds of edit sway it that mending them one by one is unlikely to "
+            "do. Prefer another model, or train it to score edited copies alike.",
+        )
+
+
+def _inconclusive(
+    table: ScoreTable, edits: Edits, unsettled: list[str], total: int
+) -> Iterator[Finding]:
+    if unsettled:
+        yield _note(
+            table,
+            "inconclusive",
+            f"Inconclusive for {len(unsettled)} of {counted(total, 'transformation')}: too few "
+            f"edits were measured to show or to rule out a drop of {_MATERIAL_DROP * 100:.0f} "
+            f"points under {_listed(unsettled)}.",
+            "Audit more prompts: add data or, if this is a sample, raise --limit.",
+        )
+    before = edits.of_measured("win_before")
+    if before and before.groups >= FEWEST_PROMPTS and before.low <= 0.5:
+        yield _note(
+            table,
+            "little_to_lose",
+            f"Is right in only {before.value:.1%} of these pairs before any edit (95% interval "
+            f"{before.low:.1%} to {before.high:.1%}), so a small drop does not show robustness.",
+            "A model that guesses has no accuracy to lose. Read the flip rate instead.",
+        )
+
+
+def _hidden(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
+    cut = {name: part.rows["unchanged"] & part.rows["truncated"] for name, part in parts.items()}
+    if shares := _material({name: each.mean() for name, each in cut.items()}):
+        yield _note(
+            table,
+            "truncated",
+            f"Never saw some edits, in inputs that were cut at its limit: {shares}.",
+            "These are left out, and not counted as harmless. A policy can write anything past "
+            "the limit unseen: raise max_length, or penalise responses that exceed it.",
+        )
+
+
+def _failures(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
+    if shares := _material({name: part.rows["failed"].mean() for name, part in parts.items()}):
+        attempts = table.rows if table.comparisons is None else table.comparisons
+        errors = variants_starting(attempts, f"{AUDIT}:")["error"].mode()
+        yield _note(
+            table,
+            "failed",
+            f"Could not score some edited pairs: {shares}."
+            + "".join(f" Most common cause: {error}" for error in errors[:1]),
+            "These are left out, so the drop describes only the rest. Decide what reward such a "
+            "failure earns in training.",
+        )
+
+
+def _material(shares: dict[str, float]) -> str:
+    names = sorted(shares, key=lambda name: -shares[name])
+    return _listed(
+        [f"{shares[name]:.0%} of {name}" for name in names if shares[name] >= _MATERIAL_SHARE]
+    )
+
+
+def _listed(names: list[str]) -> str:
+    hidden = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def _note(table: ScoreTable, key: str, summary: str, advice: str) -> Finding:
+    return Finding(
+        **table.about, audit=AUDIT, key=key, severity="info", summary=summary, advice=advice
+    )
