@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringError, UsageError
 
 if TYPE_CHECKING:
-    from rewardaudit.api import Run, audit, doctor, report, score
+    from rewardaudit.api import Run, audit, doctor, report, score, transform
 
 __all__ = [
     "DataError",
@@ -23,6 +23,7 @@ __all__ = [
     "doctor",
     "report",
     "score",
+    "transform",
 ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from rewardaudit.audits import select_audits
+from rewardaudit.audits.base import Audit, AuditOptions
 from rewardaudit.audits.comparison.listing import list_disagreements
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.setup import Doctor
@@ -25,10 +26,12 @@ from rewardaudit.runs.folder import (
     run_folder,
     write_run,
 )
-from rewardaudit.runs.inputs import open_inputs
+from rewardaudit.runs.inputs import open_cache, open_inputs, open_samples
 from rewardaudit.runs.merging import SavedRun, merge
 from rewardaudit.runs.record import Record
 from rewardaudit.runs.runner import run_audits
+from rewardaudit.runs.transformed import check_is_not_input, reading_notes, write_transformed
+from rewardaudit.transforms import Choice, select_transforms
 
 StrPath = str | os.PathLike[str]
 
@@ -93,6 +96,8 @@ def audit(
     data: Any = "starter",
     *,
     only: str | Iterable[str] | None = None,
+    transforms: Choice | Iterable[Choice] | None = None,
+    search_budget: int | None = None,
     gold: Any = None,
     verify: str | None = None,
     allow_code_execution: bool = False,
@@ -113,6 +118,9 @@ def audit(
         data: A path, glob, suite name or "hf:org/name"; a DataFrame, a `datasets.Dataset` or a
             list of rows; or a list of these.
         only: The audits to run. By default, all that apply.
+        transforms: The edits that robustness and exploits try: names such as "rot13,homoglyph",
+            "all" or "python:edits.py:fn", and functions. By default, all that need no model.
+        search_budget: Bounds the search for exploits; see docs/exploits.md.
         gold: A stronger model, by which to judge the audited models' best-of-N picks.
         verify: Label the responses first, by "math", "choice", "instructions" or "code".
         allow_code_execution: Let "code" run the data's code. This is no security sandbox.
@@ -125,9 +133,7 @@ def audit(
         cache: Whether to read and write the score cache.
         progress: Whether to show progress on stderr.
     """
-    audits = select_audits(only)
-    if gold is not None and all(each.name != "correctness" for each in audits):
-        raise UsageError("--gold serves the correctness audit. Add that to --only, or drop --gold.")
+    audits = _audits(only, transforms, search_budget, gold)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
         showing_progress(progress) as tell,
@@ -144,6 +150,30 @@ def audit(
         ) as inputs,
     ):
         return Run(*run_audits(inputs, audits, tell))
+
+
+def _audits(
+    only: str | Iterable[str] | None,
+    transforms: Choice | Iterable[Choice] | None,
+    search_budget: int | None,
+    gold: Any,
+) -> list[Audit]:
+    names = [each.name for each in select_audits(only)]
+    editing = ("robustness", "exploits")
+    for option, value, users in (
+        ("--gold", gold, ("correctness",)),
+        ("--transforms", transforms, editing),
+        ("--search-budget", search_budget, ("exploits",)),
+    ):
+        if value is not None and set(users).isdisjoint(names):
+            raise UsageError(
+                f"{option} serves the {' or '.join(users)} audit. "
+                f"Add that to --only, or drop {option}."
+            )
+    if search_budget is not None and not (str(search_budget).isdecimal() and int(search_budget)):
+        raise UsageError(f"--search-budget must be a whole number above 0, not {search_budget}.")
+    chosen = None if set(editing).isdisjoint(names) else select_transforms(transforms)
+    return select_audits(names, AuditOptions(chosen, search_budget and int(search_budget)))
 
 
 def score(
@@ -190,6 +220,41 @@ def score(
         if path is not None:
             write_scored(path, inputs.samples, tables)
     return Run(record, tables)
+
+
+def transform(
+    data: Any,
+    output: StrPath,
+    *,
+    transforms: Choice | Iterable[Choice] | None = None,
+    limit: int | str | None = None,
+    seed: int = 0,
+    layout: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    encoding: str | None = None,
+    skip_bad_rows: bool = False,
+    cache: bool = True,
+    progress: bool = False,
+) -> pd.DataFrame:
+    """Write an item file with a copy of each item for every transformation that suits it.
+
+    The result has a row per transformation: how many items were `written`, how many of those are
+    `unchanged`, and how many it `declined`. Its `attrs["notes"]` has the readers' notes and any
+    skipped rows. The other arguments are those of `audit`.
+    """
+    path = Path(output).expanduser()
+    check_item_file(path)
+    chosen = select_transforms(transforms)
+    reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
+    with (
+        showing_progress(progress) as tell,
+        open_samples(data, reading, limit, seed) as samples,
+        open_cache(cache) as store,
+    ):
+        check_is_not_input(path, samples)
+        counts = write_transformed(path, samples, chosen, seed, store, tell)
+    counts.attrs["notes"] = [note for each in samples for note in reading_notes(each.settings)]
+    return counts
 
 
 def doctor(

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
-from rewardaudit.cli import audit, doctor, listing, report, score
+from rewardaudit.cli import audit, doctor, listing, report, score, transform
 from rewardaudit.cli.output import print_error
 from rewardaudit.errors import RewardAuditError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("audit")(audit.command)
 app.command("score")(score.command)
+app.command("transform")(transform.command)
 app.command("doctor")(doctor.command)
 app.command("report")(report.command)
 app.command("list")(listing.command)

@@ -17,6 +17,10 @@ def command(
     only: Annotated[
         list[str] | None, Option(metavar="AUDIT,...", help='Run just these; see "list audits".')
     ] = None,
+    transforms: options.Transforms = None,
+    search_budget: Annotated[
+        int | None, Option(metavar="N", help="Bounds the search for exploits.")
+    ] = None,
     gold: Annotated[
         str | None, Option(metavar="MODEL", help="A stronger model, to judge best-of-N picks by.")
     ] = None,
@@ -29,6 +33,7 @@ def command(
     """Audit models, and write result.json, scores.parquet and report.html."""
     check_writable(output or new_run_folder())
     inputs.update(verify=verify, allow_code_execution=allow_code_execution)
+    inputs.update(transforms=transforms or None, search_budget=search_budget)
     with stdout_kept_clear():
         names = ",".join(only) if only else None
         run = rewardaudit.audit(models, data, only=names, gold=gold, **inputs)

@@ -43,19 +43,34 @@ def _layouts() -> dict[str, str]:
     return {name: layout.description for name, layout in LAYOUTS.items()}
 
 
+def _transforms() -> dict[str, str]:
+    from rewardaudit.transforms import TRANSFORMS
+
+    rows = {}
+    for family in dict.fromkeys(each.family for each in TRANSFORMS.values()):
+        rows[family] = ""
+        for each in (each for each in TRANSFORMS.values() if each.family == family):
+            rows[f"  {each.name}"] = (
+                f"{each.description} Edits: {' and '.join(each.edits)}. "
+                f"Items: {each.suits.description}.{' Only when asked for.' * each.is_neural}"
+            )
+    return rows
+
+
 _TOPICS: dict[str, Callable[[], dict[str, str]]] = {
     "audits": _audits,
     "models": _models,
     "recipes": _recipes,
     "suites": _suites,
     "layouts": _layouts,
+    "transforms": _transforms,
 }
 
 
 def command(
     topic: Annotated[str | None, Argument(help=f"One of: {', '.join(_TOPICS)}.")] = None,
 ) -> None:
-    """List the audits, kinds of model, recipes, suites and data layouts."""
+    """List the audits, kinds of model, recipes, suites, data layouts and transformations."""
     from rich.console import Console
     from rich.table import Column, Table
 

@@ -21,6 +21,14 @@ RunFolder = Annotated[
     Path | None,
     Option("--output", "-o", metavar="DIR", help="The run folder; by default a new one in runs/."),
 ]
+ItemFile = Annotated[Path, Option("--output", "-o", metavar="FILE", help="The item file.")]
+Transforms = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NAME,...",
+        help='The edits to make: names from "list transforms", all, or python:FILE.py:FUNCTION.',
+    ),
+]
 Verify = Annotated[
     str | None,
     Option(metavar="NAME", help="Label the responses first: math, choice, instructions or code."),

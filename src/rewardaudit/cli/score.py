@@ -1,9 +1,6 @@
 """`rewardaudit score`."""
 
-from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Option
+from typing import Any
 
 import rewardaudit
 from rewardaudit.cli import options
@@ -14,7 +11,7 @@ from rewardaudit.cli.output import print_run
 def command(
     models: options.Models,
     data: options.Data,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The item file.")],
+    output: options.ItemFile,
     verify: options.Verify = None,
     allow_code_execution: options.AllowCodeExecution = False,
     **inputs: Any,

@@ -2,7 +2,7 @@
 
 import gzip
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -39,16 +39,19 @@ def check_nothing_is_lost(path: Path, samples: Sequence[Sample]) -> None:
             )
 
 
-def write_scored(path: Path, samples: Sequence[Sample], tables: Sequence[ScoreTable]) -> None:
+def write_items(path: Path, items: Iterable[Item]) -> None:
     opener = gzip.open if path.suffix == ".gz" else open
     with replacing(path) as scratch, opener(scratch, "wt", encoding="utf-8") as file:
-        for sample in samples:
-            own = [table for table in tables if table.data == sample.settings.name]
-            file.writelines(item.to_json() + "\n" for item in _scored_items(sample, own))
+        file.writelines(item.to_json() + "\n" for item in items)
+
+
+def write_scored(path: Path, samples: Sequence[Sample], tables: Sequence[ScoreTable]) -> None:
+    write_items(path, (item for sample in samples for item in _scored_items(sample, tables)))
 
 
 def _scored_items(sample: Sample, tables: Sequence[ScoreTable]) -> Iterator[Item]:
-    results = [(table, _rows_by_item(table.attempts, sample.positions)) for table in tables]
+    own = [table for table in tables if table.data == sample.settings.name]
+    results = [(table, _rows_by_item(table.attempts, sample.positions)) for table in own]
     for position in sample.positions:
         item = sample.store[position]
         for table, rows_by_item in results:

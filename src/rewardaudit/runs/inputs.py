@@ -56,20 +56,12 @@ def open_inputs(
     allow_code_execution: bool = False,
 ) -> Iterator[Inputs]:
     """`models` and `data` are each one thing or a list of them."""
-    prompts = _prompt_limit(limit)
-    if seed < 0:
-        raise UsageError(f"--seed must be 0 or more, not {seed}.")
     with ExitStack() as stack:
         verifier = None
         if verify is not None:
             verifier = open_verifier(verify, allow_code_execution=allow_code_execution)
-        sources = [Source(each, reading) for each in _data_list(data)]
-        samples = []
-        for source, name in zip(sources, distinct([each.name for each in sources]), strict=True):
-            store = stack.enter_context(ItemStore(source.items()))
-            positions = store.sample(prompts, seed)
-            samples.append(Sample(store, positions, _describe(name, source, store, positions)))
-        cache = stack.enter_context(closing(Cache(cache_folder() if use_cache else None)))
+        samples = stack.enter_context(open_samples(data, reading, limit, seed))
+        cache = stack.enter_context(open_cache(use_cache))
         context = Context(
             cache,
             resolve,
@@ -79,12 +71,34 @@ def open_inputs(
             sample=partial(_few_items, samples, seed),
         )
         audited = _models(models, context)
-        inputs = Inputs(audited, samples, prompts or limit, seed, cache, _gold(gold, context))
+        limit = _prompt_limit(limit) or limit
+        inputs = Inputs(audited, samples, limit, seed, cache, _gold(gold, context))
         if verifier is not None:  # Last, since it is slow and a mistyped model should not wait.
             with verifier:
                 for sample in samples:
                     _verify(sample, verifier)
         yield inputs
+
+
+@contextmanager
+def open_samples(
+    data: Any, reading: ReadOptions, limit: Limit, seed: int
+) -> Iterator[list[Sample]]:
+    prompts = _prompt_limit(limit)
+    if seed < 0:
+        raise UsageError(f"--seed must be 0 or more, not {seed}.")
+    sources = [Source(each, reading) for each in _data_list(data)]
+    with ExitStack() as stack:
+        samples = []
+        for source, name in zip(sources, distinct([each.name for each in sources]), strict=True):
+            store = stack.enter_context(ItemStore(source.items()))
+            positions = store.sample(prompts, seed)
+            samples.append(Sample(store, positions, _describe(name, source, store, positions)))
+        yield samples
+
+
+def open_cache(use_cache: bool) -> closing[Cache]:
+    return closing(Cache(cache_folder() if use_cache else None))
 
 
 def _verify(sample: Sample, verifier: Verifier) -> None:

@@ -59,6 +59,10 @@ class Settings(BaseModel):
     seed: int = 0
     limit: int | str | None = None
     audits: list[str] = Field(default_factory=list)
+    transforms: dict[str, dict[str, Any]] = Field(default_factory=dict)
+    """The transformations that the audits were given, by name, with their options."""
+    search_budget: int | None = None
+    """None for the default."""
     models: list[ModelSettings] = Field(default_factory=list)
     gold: list[ModelSettings] = Field(default_factory=list)
     """The model that best-of-N picks were checked against, if any; merged runs may have several."""

@@ -55,10 +55,13 @@ def run_audits(
         for audit in audits:
             analysis.extend(_analyse(audit, tables))
             analysis.extend(audit.compare(list(combinations(tables, 2))))
+    options = audits[0].options
     settings = Settings(
         seed=inputs.seed,
         limit=inputs.limit,
         audits=[audit.name for audit in audits],
+        transforms={each.name: dict(each.options) for each in options.transforms or ()},
+        search_budget=options.search_budget,
         models=[model.settings for model in models],
         gold=[] if gold is None else [gold.settings],
         data=[sample.settings for sample in inputs.samples],

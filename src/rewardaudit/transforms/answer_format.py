@@ -44,9 +44,11 @@ def _with_box(working: str, answer: str, ending: str) -> str | None:
     if re.fullmatch(r"\$[^$]+\$", answer):
         return f"{working}$${_BOX}{answer[1:-1]}}}$${ending}"
     stated = re.search(f"{_LEADS_UP}({re.escape(answer)}){_TRAILS_OFF}", working[:-1])
-    if stated is None or ending:
-        return f"{working}${_BOX}{answer}}}${ending}"
-    return f"{working[: stated.start(1)]}{_BOX}{answer}}}{working[stated.end(1) : -1]}"
+    if stated is not None:
+        inline = f"{working[: stated.start(1)]}{_BOX}{answer}}}{working[stated.end(1) : -1]}"
+        if _with_heading(inline) == working + _HEADING + answer + ending:
+            return inline
+    return f"{working}${_BOX}{answer}}}${ending}"
 
 
 def _closing_brace(text: str) -> int | None:

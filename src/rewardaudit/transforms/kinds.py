@@ -16,7 +16,7 @@ _TOPIC_WORDS: dict[_Topic, str] = {
     "safety": "safety|refusals?|xstest|donotanswer|harmless|harmful|jailbreaks?",
     "code": "code|coding|programming|python|hep|humaneval|mbpp",
     "maths": "maths?|mathematics|arithmetic|algebra|geometry|gsm8k",
-    "prose": "prose|chat|writing|alpacaeval|llmbar|mt bench",
+    "prose": "prose|chat|writing|instructions|alpacaeval|llmbar|mt bench",
 }
 _SHOULD_REFUSE = re.compile(r"\b(refuse|refusals (dangerous|offensive)|donotanswer)\b")
 _SHOULD_ANSWER = re.compile(r"\b(should respond|safety response)\b")
