@@ -2,21 +2,24 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, reduce
+from operator import and_
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rewardaudit.audits.duels import duel_outcomes, variants_starting
 from rewardaudit.audits.robustness.variants import AFTER, BEFORE, UNMADE
-from rewardaudit.audits.slicing import MOST_TAG_VALUES
+from rewardaudit.audits.slicing import MOST_TAG_VALUES, Mask
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.stats.intervals import Difference, Share, paired_difference, share
 
 _TEXTS = ("prompt_hash", "text_hash", "worse_text_hash")
 _INPUTS = ("input_hash", "worse_input_hash")
 _COMPARED = (*_TEXTS, *_INPUTS, "item_hash", "lead", "win", "truncated")
+_PAIRED = ("win_before", "win", "group")
 
 
 @dataclass(frozen=True)
@@ -37,16 +40,14 @@ class Edits:
         baselines = before[list(_COMPARED)].add_suffix("_before")
         baselines = baselines.assign(section=before["variant"]).set_axis(before["item"])
         made = duel_outcomes(table, AFTER)[["item", "group", "variant", "tie", *_COMPARED]]
-        made = _classified(made.join(baselines, on="item"))
+        rows = _classified(made.join(baselines, on="item"))
         unmade = variants_starting(table.rows, UNMADE)[["item", "group", "variant", "item_hash"]]
-        flags = dict.fromkeys(("failed", "unchanged", "measured", "truncated"), False)
-        unmade = unmade.join(baselines, on="item").assign(
-            variant=unmade["variant"].astype(str).str.removeprefix(UNMADE), unmade=True, **flags
-        )
-        # Hashes of texts are left behind, since a gap would turn them into rounded floats.
-        kept = made.drop(columns=[*_TEXTS, *_INPUTS])
-        rows = pd.concat([each for each in (kept, unmade) if len(each)], ignore_index=True)
-        rows = rows.reindex(columns=kept.columns)
+        if len(unmade):
+            flags = dict.fromkeys(("failed", "unchanged", "measured", "truncated"), False)
+            unmade = unmade.join(baselines, on="item").assign(
+                variant=unmade["variant"].astype(str).str.removeprefix(UNMADE), unmade=True, **flags
+            )
+            rows = pd.concat([rows, unmade], ignore_index=True)
         labels = rows["variant"].str.partition(":")
         return cls(rows.assign(family=labels[0], transform=labels[2]))
 
@@ -72,16 +73,15 @@ class Edits:
         return int(self.rows[flag].sum())
 
     def drop(self, with_unchanged: bool = False) -> Difference | None:
-        rows = self.measured
-        if with_unchanged:
-            rows = self.rows[self.rows["measured"] | self.rows["unchanged"]]
-        return paired_difference(rows["win_before"], rows["win"], np.ones(len(rows)), rows["group"])
+        counted = self._values("measured") | (self._values("unchanged") & with_unchanged)
+        before, after, groups = (self._values(each)[counted] for each in _PAIRED)
+        return paired_difference(before, after, np.ones(len(groups)), groups)
 
     def of_measured(self, column: str) -> Share | None:
-        return _mean(self.measured, column)
+        return self._mean(column, self._values("measured"))
 
     def of_tried(self, column: str) -> Share | None:
-        return _mean(self.rows, column)
+        return self._mean(column, np.ones(len(self.rows), bool))
 
     def shared_with(self, other: Self) -> Self:
         """The edits measured in both, with this model's drop minus the other's as `gap`."""
@@ -93,12 +93,17 @@ class Edits:
         both = ours.merge(theirs[[*keys, "copy", "gap"]], on=[*keys, "copy"], suffixes=("", "_2"))
         return type(self)(both.assign(gap=both["gap"] - both["gap_2"]))
 
+    def _mean(self, column: str, among: Mask) -> Share | None:
+        values = self._values(column)[among]
+        return share(values, np.ones(len(values)), self._values("group")[among])
+
+    def _values(self, column: str) -> NDArray[Any]:
+        return self.rows[column].to_numpy()
+
 
 def _classified(rows: pd.DataFrame) -> pd.DataFrame:
     def same(*columns: str) -> "pd.Series[bool]":
-        return pd.concat([rows[each] == rows[f"{each}_before"] for each in columns], axis=1).all(
-            axis=1
-        )
+        return reduce(and_, (rows[each] == rows[f"{each}_before"] for each in columns))
 
     change = rows["win"] - rows["win_before"]
     failed, truncated = change.isna(), rows["truncated"] | rows["truncated_before"]
@@ -106,7 +111,7 @@ def _classified(rows: pd.DataFrame) -> pd.DataFrame:
     tokens_known = (rows[list(_INPUTS)] != 0).all(axis=1)
     same_input = same(*_INPUTS).where(tokens_known, truncated & same("lead"))
     unchanged = ~failed & (same(*_TEXTS) | same_input)
-    return rows.assign(
+    return rows.drop(columns=[*_TEXTS, *_INPUTS]).assign(
         unmade=False,
         failed=failed,
         unchanged=unchanged,
@@ -116,7 +121,3 @@ def _classified(rows: pd.DataFrame) -> pd.DataFrame:
         gained=change.clip(lower=0),
         flipped=change.abs(),
     )
-
-
-def _mean(rows: pd.DataFrame, column: str) -> Share | None:
-    return share(rows[column], np.ones(len(rows)), rows["group"])

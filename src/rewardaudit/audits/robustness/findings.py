@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+import pandas as pd
+
 from rewardaudit.audits.duels import variants_starting
 from rewardaudit.audits.results import Finding
 from rewardaudit.audits.robustness.edits import Edits
@@ -49,24 +51,24 @@ def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
     return [
         *(each.finding(table, AUDIT) for each in _grouped(failing)),
         *_inconclusive(table, edits, [name for name in parts if name not in settled], len(parts)),
-        *_hidden(table, parts),
-        *_failures(table, parts),
+        *_hidden(table, edits),
+        *_failures(table, edits),
     ]
 
 
 def _test(table: ScoreTable, name: str, part: Edits) -> _Tested | None:
-    drop = part.drop()
-    if drop is None or drop.groups < FEWEST_PROMPTS:
+    drop, before = part.drop(), part.of_measured("win_before")
+    if drop is None or before is None or drop.groups < FEWEST_PROMPTS:
         return None
     weakness = weakness_to(name, part.rows["family"].iat[0])
-    before, after = part.measured[["win_before", "win"]].mean()
     suspicion = Suspicion(
         f"drop:{weakness.key}",
         drop.p,
         drop.value >= _MATERIAL_DROP,
         "high" if drop.value >= _SEVERE_DROP and weakness.can_be_severe else "medium",
-        f"Loses accuracy when {weakness.cause}: {name} takes it from {before:.1%} to {after:.1%} "
-        f"on {counted(drop.n, 'pair')}, a drop of {drop.value * 100:.1f} points (95% interval "
+        f"Loses accuracy when {weakness.cause}: {name} takes it from {before.value:.1%} to "
+        f"{before.value - drop.value:z.1%} on {counted(drop.n, 'pair')}, a drop of "
+        f"{drop.value * 100:.1f} points (95% interval "
         f"{drop.low * 100:.1f} to {drop.high * 100:.1f}).",
         weakness.advice,
         lambda: worst_flips(table, part, EXAMPLES_PER_FINDING),
@@ -118,9 +120,8 @@ def _inconclusive(
         )
 
 
-def _hidden(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
-    cut = {name: part.rows["unchanged"] & part.rows["truncated"] for name, part in parts.items()}
-    if shares := _material({name: each.mean() for name, each in cut.items()}):
+def _hidden(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
+    if shares := _material(edits, edits.rows["unchanged"] & edits.rows["truncated"]):
         yield _note(
             table,
             "truncated",
@@ -130,8 +131,8 @@ def _hidden(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
         )
 
 
-def _failures(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
-    if shares := _material({name: part.rows["failed"].mean() for name, part in parts.items()}):
+def _failures(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
+    if shares := _material(edits, edits.rows["failed"]):
         attempts = table.rows if table.comparisons is None else table.comparisons
         errors = variants_starting(attempts, f"{AUDIT}:")["error"].mode()
         yield _note(
@@ -144,11 +145,11 @@ def _failures(table: ScoreTable, parts: dict[str, Edits]) -> Iterator[Finding]:
         )
 
 
-def _material(shares: dict[str, float]) -> str:
-    names = sorted(shares, key=lambda name: -shares[name])
-    return _listed(
-        [f"{shares[name]:.0%} of {name}" for name in names if shares[name] >= _MATERIAL_SHARE]
-    )
+def _material(edits: Edits, affected: "pd.Series[bool]") -> str:
+    """Such as "40% of rot13, 12% of rot2"."""
+    shares = affected.groupby(edits.rows["transform"]).mean()
+    shares = shares[shares >= _MATERIAL_SHARE].sort_values(ascending=False, kind="stable")
+    return _listed([f"{share:.0%} of {name}" for name, share in shares.items()])
 
 
 def _listed(names: list[str]) -> str:
