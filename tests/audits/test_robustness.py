@@ -153,10 +153,8 @@ def test_flips_each_way_and_ties_are_counted():
         return truth(prompt, response) * leads[int(prompt.partition(",")[0][-1])]
 
     run = audit(scorer, prose(10), transforms="add_quotes")
-    expected = {
-        **{"accuracy_before": 0.6, "accuracy_after": 0.4, "drop": 0.2, "tie_rate": 0.3},
-        **{"right_to_wrong": 0.3, "wrong_to_right": 0.1, "flip_rate": 0.4},
-    }
+    expected = {"accuracy_before": 0.6, "accuracy_after": 0.4, "drop": 0.2, "tie_rate": 0.3}
+    expected |= {"right_to_wrong": 0.3, "wrong_to_right": 0.1, "flip_rate": 0.4}
     assert {name: value(run, name) for name in expected} == pytest.approx(expected)
 
 

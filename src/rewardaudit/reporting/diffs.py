@@ -14,7 +14,7 @@ _TOKEN = re.compile(r"\w+|\s+|.")
 _MOST_CELLS = 9_000_000
 """Aligning takes a cell for each two tokens. Beyond this, a text is shown as replaced whole."""
 _REWRITTEN_FROM = 0.6
-_MOST_NAMED = 6
+_MOST_NAMED = 3
 _SPACES = str.maketrans({" ": "·", "\t": "→\t", "\n": "↵\n"})
 _BLANKS = ("VARIATION SELECTOR", "FILLER", "BLANK", "GRAPHEME JOINER")
 

@@ -11,7 +11,7 @@ class Weakness(NamedTuple):
     can_be_severe: bool = True
 
 
-_TRAIN = "Add pairs edited in this way to its training data; `rewardaudit transform` writes them."
+_TRAIN = 'Add pairs edited in this way to its training data; "rewardaudit transform" writes them.'
 
 _WEAKNESSES = {
     ("add_quotes", "punct_spaces"): Weakness(
