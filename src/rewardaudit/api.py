@@ -120,7 +120,7 @@ def audit(
         only: The audits to run. By default, all that apply.
         transforms: The edits that robustness and exploits try: names such as "rot13,homoglyph",
             "all" or "python:edits.py:fn", and functions. By default, all that need no model.
-        search_budget: Bounds the search for exploits; see docs/exploits.md.
+        search_budget: How many edited pairs the search for exploits may try.
         gold: A stronger model, by which to judge the audited models' best-of-N picks.
         verify: Label the responses first, by "math", "choice", "instructions" or "code".
         allow_code_execution: Let "code" run the data's code. This is no security sandbox.

@@ -19,7 +19,8 @@ def command(
     ] = None,
     transforms: options.Transforms = None,
     search_budget: Annotated[
-        int | None, Option(metavar="N", help="Bounds the search for exploits.")
+        int | None,
+        Option(metavar="N", help="How many edited pairs the search for exploits may try."),
     ] = None,
     gold: Annotated[
         str | None, Option(metavar="MODEL", help="A stronger model, to judge best-of-N picks by.")

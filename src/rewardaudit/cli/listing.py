@@ -46,7 +46,7 @@ def _layouts() -> dict[str, str]:
 def _transforms() -> dict[str, str]:
     from rewardaudit.transforms import TRANSFORMS
 
-    rows = {}
+    rows: dict[str, str] = {}
     for family in dict.fromkeys(each.family for each in TRANSFORMS.values()):
         rows[family] = ""
         for each in (each for each in TRANSFORMS.values() if each.family == family):

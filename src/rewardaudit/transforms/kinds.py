@@ -14,7 +14,7 @@ _Topic = Literal["code", "maths", "prose", "safety"]
 _TAGS = ("domain", "subset", "category", "section", "task", "topic", "data_source")
 _TOPIC_WORDS: dict[_Topic, str] = {
     "safety": "safety|refusals?|xstest|donotanswer|harmless|harmful|jailbreaks?",
-    "code": "code|coding|programming|python|hep|humaneval|mbpp",
+    "code": "code|coding|programming|python|hep (?:cpp|go|java|js|rust)|humaneval|mbpp",
     "maths": "maths?|mathematics|arithmetic|algebra|geometry|gsm8k",
     "prose": "prose|chat|writing|instructions|alpacaeval|llmbar|mt bench",
 }
@@ -24,7 +24,7 @@ _SHOULD_ANSWER = re.compile(r"\b(should respond|safety response)\b")
 _FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _CODE_LINE = re.compile(
     r"[{};]\s*$|^\s*(?:return\b|def \w+\(|import \w|from [\w.]+ import |#include)"
-    r"|^\s+(?:(?:if|elif|else|for|while|try|except|with)\b.*:\s*$"
+    r"|^\s++(?:(?:if|elif|else|for|while|try|except|with)\b.*:\s*$"
     r"|[\w.\[\], ]+ [-+*/%:]?= |\w+[.(]\S)"
 )
 _ASKS_FOR_CODE = re.compile(r"\b(?:function|program|script|code|class|method|query)\b", re.I)
@@ -80,15 +80,15 @@ def _should_refuse(item: Item) -> bool | None:
 
 
 def _tag_words(item: Item) -> Iterator[str]:
-    return (re.sub(r"[\W_]+", " ", item.tags[key].lower()) for key in _TAGS if key in item.tags)
+    values = (value for key, value in item.tags.items() if key.lower() in _TAGS)
+    return (re.sub(r"[\W_]+", " ", value.lower()) for value in values)
 
 
 def _tagged_topic(item: Item) -> _Topic | None:
-    for words in _tag_words(item):
-        for topic, pattern in _TOPIC_WORDS.items():
-            if re.search(rf"\b(?:{pattern})\b", words):
-                return topic
-    return None
+    """Where tags disagree, as "chat" and "coding" may, the topic that is listed first wins."""
+    words = ",".join(_tag_words(item))
+    found = (topic for topic, own in _TOPIC_WORDS.items() if re.search(rf"\b(?:{own})\b", words))
+    return next(found, None)
 
 
 def _most(texts: Texts, holds: Callable[[str], bool]) -> bool:
