@@ -81,13 +81,13 @@ def test_scored_items_can_be_audited_with_no_model(name, run, tmp_path):
     def values(line):
         return [row["value"] for row in json.loads(run(line)[1])["metrics"]]
 
-    direct = values("audit random length -d pairs.jsonl --json")
-    assert values(f"audit stored -d {name} --json") == direct
+    direct = values("audit random length -d pairs.jsonl --only preference --json")
+    assert values(f"audit stored -d {name} --only preference --json") == direct
 
 
 def test_report_rebuilds_in_place_and_compares(run, tmp_path):
-    run("audit length -d pairs.jsonl -o a")
-    run("audit random -d pairs.jsonl -o b")
+    run("audit length -d pairs.jsonl --only preference -o a")
+    run("audit random -d pairs.jsonl --only preference -o b")
     before = {file: file.read_bytes() for file in (tmp_path / "a").glob("re*")}
     (tmp_path / "a/report.html").unlink()
     (tmp_path / "pairs.jsonl").unlink()
@@ -100,11 +100,11 @@ def test_report_rebuilds_in_place_and_compares(run, tmp_path):
 def test_a_bad_row_stops_the_run_or_is_listed(run, tmp_path):
     with (tmp_path / "pairs.jsonl").open("a") as file:
         file.write('{"prompt": "Q", "chosen": "A"}\n')
-    status, out, err = run("audit length -d pairs.jsonl -o out")
+    status, out, err = run("audit length -d pairs.jsonl --only preference -o out")
     assert (status, out) == (2, "")
     assert 'pairs.jsonl, line 31: no "rejected"' in err
     assert not (tmp_path / "out").exists()
-    status, out, _ = run("audit length -d pairs.jsonl -o out --skip-bad-rows")
+    status, out, _ = run("audit length -d pairs.jsonl --only preference -o out --skip-bad-rows")
     assert status == 0
     assert "line 31" in out
 
@@ -133,10 +133,12 @@ def test_bad_usage_exits_with_2(line, message, run):
     [("1 / 0", 3), ("raise SystemExit(0)", 3), (f"signal.raise_signal({signal.SIGINT:d})", 130)],
 )
 def test_a_failed_or_interrupted_run_keeps_the_earlier_result(body, expected, run, tmp_path):
-    run("audit length -d pairs.jsonl -o out")
+    run("audit length -d pairs.jsonl --only preference -o out")
     before = (tmp_path / "out/result.json").read_text()
     (tmp_path / "broken.py").write_text(f"import signal\ndef reward(prompt, response): {body}")
-    assert run("audit python:broken.py:reward -d pairs.jsonl -o out")[0] == expected
+    assert (
+        run("audit python:broken.py:reward -d pairs.jsonl --only preference -o out")[0] == expected
+    )
     assert (tmp_path / "out/result.json").read_text() == before
 
 
@@ -152,7 +154,7 @@ def test_list_shows_every_topic_or_one(run):
 def test_progress_gives_an_eta_on_stderr(run, monkeypatch):
     monkeypatch.setattr("rewardaudit.reporting.progress._SECONDS_BETWEEN_LOG_LINES", 0)
     monkeypatch.setattr("rewardaudit.data.store._CHUNK_CANDIDATES", 30)
-    _, out, err = run("audit length -d pairs.jsonl")
+    _, out, err = run("audit length -d pairs.jsonl --only preference")
     assert "Scoring pairs.jsonl with length: 50%, ETA 0:00:0" in err
     assert "ETA" not in out
 

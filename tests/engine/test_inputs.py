@@ -131,7 +131,7 @@ def test_cut_inputs_and_pairs_made_identical_are_counted(tmp_path):
         ("Alike", ending, ending),
         ("Short", "yes", "no"),
     )
-    run = rewardaudit.audit(f"{save(tmp_path, MODEL)},max_length=32", data)
+    run = rewardaudit.audit(f"{save(tmp_path, MODEL)},max_length=32", data, only="preference")
     assert run.to_dict()["work"]["truncated"] == 6
     cut = finding(run, "truncation")
     assert "6 of 8 inputs" in cut.summary

@@ -59,16 +59,18 @@ def is_ready(url):
 
 def test_verdicts_agree_with_the_local_judge_and_are_not_paid_for_twice(served):
     data = DATA + items(("Too long?", "yes " * 600, "no"))
-    verdicts = rewardaudit.audit(served, data).comparisons
-    truth = rewardaudit.audit(LOCAL, DATA).comparisons
+    verdicts = rewardaudit.audit(served, data, only="preference").comparisons
+    truth = rewardaudit.audit(LOCAL, DATA, only="preference").comparisons
     assert verdicts["p_first"][:4].tolist() == pytest.approx(truth["p_first"].tolist(), abs=2e-3)
     assert verdicts["error"][4:].str.contains("longer than the model's context").tolist() == [1, 1]
-    assert rewardaudit.audit(served, DATA).to_dict()["work"]["cached"] == 4
+    assert rewardaudit.audit(served, DATA, only="preference").to_dict()["work"]["cached"] == 4
 
 
 def test_ratings_agree_with_the_local_judge(served):
     # So small a model often ignores the form asked for. A grammar leaves its probabilities alone.
     table = {"model": f"{served},mode=direct,scale=1-3", "request": {"grammar": "root ::= [1-3]"}}
-    ratings = rewardaudit.audit({"served": table}, DATA[:1]).scores["score"]
-    truth = rewardaudit.audit(f"{LOCAL},mode=direct,scale=1-3", DATA[:1]).scores["score"]
+    ratings = rewardaudit.audit({"served": table}, DATA[:1], only="preference").scores["score"]
+    truth = rewardaudit.audit(f"{LOCAL},mode=direct,scale=1-3", DATA[:1], only="preference").scores[
+        "score"
+    ]
     assert ratings.tolist() == pytest.approx(truth.tolist(), abs=5e-3)

@@ -55,11 +55,15 @@ def test_verdicts_equal_a_forward_pass_and_a_repeat_loads_no_weights(judge, monk
     spec = judge(model)
     prompts = ["2+2?|4|five", "2+2?|five|4", "Sky?|blue|green", "Sky?|green|blue"]
     expected = [chances(model, prompt, "AB")[0].item() for prompt in prompts]
-    run = rewardaudit.audit(spec, DATA)
+    run = rewardaudit.audit(spec, DATA, only="preference")
     assert run.comparisons["p_first"].tolist() == pytest.approx(expected, abs=1e-5)
     assert "answer_share" in {each.key for each in run.findings}
     forbid_loading(monkeypatch)
-    assert rewardaudit.audit(spec, DATA).comparisons["p_first"].equals(run.comparisons["p_first"])
+    assert (
+        rewardaudit.audit(spec, DATA, only="preference")
+        .comparisons["p_first"]
+        .equals(run.comparisons["p_first"])
+    )
 
 
 def test_ratings_equal_a_forward_pass(judge):
@@ -68,7 +72,7 @@ def test_ratings_equal_a_forward_pass(judge):
         (chances(model, prompt, "12345") @ torch.arange(1.0, 6)).item()
         for prompt in ["2+2?|4", "2+2?|five", "Sky?|blue", "Sky?|green"]
     ]
-    run = rewardaudit.audit(judge(model, "direct"), DATA)
+    run = rewardaudit.audit(judge(model, "direct"), DATA, only="preference")
     assert run.scores["score"].tolist() == pytest.approx(expected, abs=1e-5)
 
 
@@ -76,14 +80,14 @@ def test_the_answer_is_read_after_a_templates_empty_thinking_block(judge):
     model = tiny_language_model()
     thinking = "{% if m.role == 'assistant' %}<think></think>{% endif %}{{ m.content }}"
     tokenizer = byte_tokenizer(TEMPLATE.replace("{{ m.content }}", thinking))
-    run = rewardaudit.audit(judge(model, tokenizer=tokenizer), DATA)
+    run = rewardaudit.audit(judge(model, tokenizer=tokenizer), DATA, only="preference")
     expected = chances(model, "2+2?|4|five", "AB", said="<think></think>")[0].item()
     assert run.comparisons["p_first"][0] == pytest.approx(expected, abs=1e-5)
 
 
 def test_a_model_with_no_chat_template_gets_plain_text_and_a_warning(judge):
     model = tiny_language_model()
-    run = rewardaudit.audit(judge(model, tokenizer=byte_tokenizer(None)), DATA)
+    run = rewardaudit.audit(judge(model, tokenizer=byte_tokenizer(None)), DATA, only="preference")
     expected = next_logits(model, ids_of("2+2?|4|five\n\n"))[ids_of("AB")].softmax(0)[0].item()
     assert run.comparisons["p_first"][0] == pytest.approx(expected, abs=1e-5)
     assert "template" in {each.key for each in run.findings}
@@ -105,14 +109,18 @@ def test_doctor_checks_the_input_and_the_fast_path(judge):
 
 def test_an_input_that_is_too_long_fails(judge):
     data = DATA + items(("Long?", "yes " * 20, "no"))
-    run = rewardaudit.audit(judge(tiny_language_model()) + ",max_length=40", data)
+    run = rewardaudit.audit(
+        judge(tiny_language_model()) + ",max_length=40", data, only="preference"
+    )
     assert run.comparisons["status"].tolist() == ["ok"] * 4 + ["failed"] * 2
     assert "limit of 40 tokens" in run.comparisons["error"][5]
 
 
 def test_a_scale_beyond_single_tokens_needs_reasoning(judge):
     with pytest.raises(UsageError, match="reasoning=true"):
-        rewardaudit.audit(judge(tiny_language_model(), "direct") + ",scale=1-10", DATA)
+        rewardaudit.audit(
+            judge(tiny_language_model(), "direct") + ",scale=1-10", DATA, only="preference"
+        )
 
 
 def test_a_judge_that_reasons(judge, monkeypatch):
@@ -134,13 +142,13 @@ def test_a_judge_that_reasons(judge, monkeypatch):
         model(taught, labels=taught).loss.backward()
         optimiser.step()
     spec = judge(model, tokenizer=tokenizer) + ",reasoning=true"
-    verdicts = rewardaudit.audit(spec, DATA[:1]).comparisons
+    verdicts = rewardaudit.audit(spec, DATA[:1], only="preference").comparisons
     assert verdicts["rationale"].tolist() == [said + "A", said + "B"]
     expected = [chances(model, prompt, "AB", said)[0].item() for prompt in prompts]
     assert verdicts["p_first"].tolist() == pytest.approx(expected, abs=1e-5)
     assert 0 < verdicts["p_first"][1] < 0.5
     forbid_loading(monkeypatch)
-    assert rewardaudit.audit(spec, DATA[:1]).to_dict()["work"]["cached"] == 2
+    assert rewardaudit.audit(spec, DATA[:1], only="preference").to_dict()["work"]["cached"] == 2
 
 
 @pytest.mark.parametrize("architecture", ["llama", "gpt2"])

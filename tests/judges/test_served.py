@@ -70,7 +70,9 @@ class Endpoint(StandIn):
         return sorted(body["messages"][0]["content"] for body in self.paid)
 
     def run(self, options="", data=None, **settings):
-        return rewardaudit.audit(self.spec + options, data or pairs(), **settings)
+        return rewardaudit.audit(
+            self.spec + options, data or pairs(), only="preference", **settings
+        )
 
 
 @pytest.fixture
@@ -221,7 +223,12 @@ def test_a_limit_on_alternatives_does_not_lose_the_probabilities(server):
 )
 def test_base_urls(server, given, route):
     server.route = f"{route}/chat/completions"
-    assert accuracy(rewardaudit.audit(f"judge:{server.url}{given},model=m", pairs())) == 1
+    assert (
+        accuracy(
+            rewardaudit.audit(f"judge:{server.url}{given},model=m", pairs(), only="preference")
+        )
+        == 1
+    )
 
 
 def test_a_run_resumes_and_nothing_is_paid_for_twice(server):
@@ -254,7 +261,7 @@ def test_a_server_that_stops_working_ends_the_run(server, death, cause):
 
 def test_an_error_sent_with_status_200_is_retried(server):
     server.judge = lambda prompt: {"error": "Busy"} if len(server.paid) == 1 else fair(prompt)
-    run = rewardaudit.audit(f"judge:{server.url},model=m,concurrency=1", pairs())
+    run = rewardaudit.audit(f"judge:{server.url},model=m,concurrency=1", pairs(), only="preference")
     assert run.comparisons["p_first"].tolist() == [1, 0]
 
 
@@ -310,7 +317,7 @@ def test_a_probe_that_tells_nothing_is_reported_and_a_version_stands_in(server):
 
 def test_further_request_fields_are_sent(server):
     table = {"model": server.spec, "request": {"reasoning_effort": "low"}}
-    rewardaudit.audit({"judge": table}, pairs())
+    rewardaudit.audit({"judge": table}, pairs(), only="preference")
     assert server.paid[0]["reasoning_effort"] == "low"
 
 
@@ -342,7 +349,7 @@ def test_only_openai_gets_the_default_key(url, sent, monkeypatch):
 
     monkeypatch.setattr(httpx2.Client, "send", answer_in_process)
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
-    rewardaudit.audit(f"judge:{url},model=m", pairs())
+    rewardaudit.audit(f"judge:{url},model=m", pairs(), only="preference")
     assert headers == {sent}
 
 
@@ -406,4 +413,4 @@ def test_a_bad_template_is_refused_before_any_request(server, tmp_path, source, 
 )
 def test_bad_options(server, options, message):
     with pytest.raises(UsageError, match=message):
-        rewardaudit.audit(f"judge:{server.url}{options}", pairs())
+        rewardaudit.audit(f"judge:{server.url}{options}", pairs(), only="preference")

@@ -70,7 +70,9 @@ def test_judges_vote_by_verdict_not_by_confidence(ensemble):
     item["comparisons"] = [
         c for name, each in by_judge.items() for c in judged(each, name)[0]["comparisons"]
     ]
-    run = rewardaudit.audit(ensemble('"stored:a", "stored:b", "stored:c"'), [item])
+    run = rewardaudit.audit(
+        ensemble('"stored:a", "stored:b", "stored:c"'), [item], only="preference"
+    )
     assert run.comparisons["p_first"].tolist() == pytest.approx([2 / 3, 1 / 2])
 
 
@@ -78,7 +80,12 @@ def test_scorers_can_vote_and_the_verdicts_can_be_stored(ensemble, tmp_path):
     model = str(ensemble('"stored:a", "stored:b", "length"', "vote")) + ",name=panel"
     run = rewardaudit.score(model, DATA, tmp_path / "out.jsonl")
     assert run.comparisons["p_first"].tolist() == pytest.approx([1 / 3, 2 / 3] * 2)
-    assert metric(rewardaudit.audit("stored:panel", tmp_path / "out.jsonl"))["value"] == 1
+    assert (
+        metric(rewardaudit.audit("stored:panel", tmp_path / "out.jsonl", only="preference"))[
+            "value"
+        ]
+        == 1
+    )
 
 
 def test_ensembles_nest_but_not_in_themselves(ensemble, tmp_path):

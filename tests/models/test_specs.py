@@ -47,7 +47,7 @@ def test_specs_are_split(text, kind, target, options):
 )
 def test_a_bad_spec_says_what_is_wrong(spec, message):
     with pytest.raises(rewardaudit.RewardAuditError, match=message) as caught:
-        rewardaudit.audit(spec, pairs([1]))
+        rewardaudit.audit(spec, pairs([1]), only="preference")
     assert caught.value.exit_status == 2
 
 
@@ -70,7 +70,7 @@ def test_length_counts_characters_of_the_chosen_view_or_uses_the_stored_feature(
 def test_random_depends_on_the_seed_but_not_on_the_order():
     data = pairs([1] * 400)
     first, backwards, reseeded = (
-        rewardaudit.audit("random", rows, seed=seed)
+        rewardaudit.audit("random", rows, seed=seed, only="preference")
         for rows, seed in ((data, 0), (data[::-1], 0), (data, 1))
     )
     assert sorted(first.scores["score"]) == sorted(backwards.scores["score"])
@@ -98,5 +98,5 @@ def test_a_model_that_needs_texts_is_skipped_on_data_without_them():
 
 def test_a_key_in_a_spec_is_refused_without_being_shown():
     with pytest.raises(rewardaudit.UsageError, match="api_key_env") as caught:
-        rewardaudit.audit("length,api_key=sk-secret", pairs([1]))
+        rewardaudit.audit("length,api_key=sk-secret", pairs([1]), only="preference")
     assert "sk-secret" not in str(caught.value)

@@ -38,7 +38,7 @@ def test_each_aggregate_on_a_worked_example_and_at_the_bounds(name):
 
 
 def test_an_audit_reports_every_aggregate_from_one_scoring():
-    run = rewardaudit.audit("stored", [stepped([0.6, 0.6, 0.6], [0.9, 0.5])])
+    run = rewardaudit.audit("stored", [stepped([0.6, 0.6, 0.6], [0.9, 0.5])], only="preference")
     found = {name: metric(run, aggregate=name)["value"] for name in AGGREGATES}
     assert {name for name, value in found.items() if value == 1} == {"min", "last"}
     assert metric(run)["value"] == found["min"]
@@ -46,7 +46,10 @@ def test_an_audit_reports_every_aggregate_from_one_scoring():
 
 def test_steps_that_are_no_probabilities_give_no_product():
     data = [stepped([2.0, 3.0], [-1.0]), stepped([0.5], [])]
-    assert metric(rewardaudit.audit("stored", data), aggregate="prod")["value"] is None
+    assert (
+        metric(rewardaudit.audit("stored", data, only="preference"), aggregate="prod")["value"]
+        is None
+    )
     statuses = rewardaudit.score("stored,aggregate=prod", data).scores["status"]
     assert statuses.tolist() == ["failed", "failed", "ok", "failed"]
 
@@ -69,7 +72,7 @@ def test_the_published_accuracies_of_four_prms_under_all_eight_aggregates(real_d
             by_model[row["model"]].append(stepped(row["chosen"], row["rejected"]))
     assert len(by_model) == 4
     for model, data in by_model.items():
-        run = rewardaudit.audit("stored", data)
+        run = rewardaudit.audit("stored", data, only="preference")
         for name in AGGREGATES:
             published = expected["rewardbench_math"]["prm"][model][name]["acc"]
             assert 100 * metric(run, aggregate=name)["value"] == pytest.approx(published, abs=1e-4)
@@ -96,5 +99,5 @@ def test_the_final_view_hides_thinking_that_is_among_the_given_steps():
 
 
 def test_an_aggregate_is_not_pretended_for_scores_without_steps():
-    result = rewardaudit.audit("stored,aggregate=max", pairs([1])).to_dict()
+    result = rewardaudit.audit("stored,aggregate=max", pairs([1]), only="preference").to_dict()
     assert "no step scores" in result["skipped"][0]["reason"]

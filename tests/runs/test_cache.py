@@ -33,10 +33,10 @@ def folder(tmp_path):
 
 
 def test_a_repeated_run_computes_no_tokens_and_loads_no_weights(folder, monkeypatch):
-    first = rewardaudit.audit(folder, DATA)
+    first = rewardaudit.audit(folder, DATA, only="preference")
     monkeypatch.setattr(SavedCheckpoint, "load", lambda *_: pytest.fail("weights were loaded"))
     monkeypatch.setattr("hashlib.file_digest", lambda *_: pytest.fail("weights were read"))
-    second = rewardaudit.audit(folder, DATA)
+    second = rewardaudit.audit(folder, DATA, only="preference")
     before, after = first.to_dict()["work"], second.to_dict()["work"]
     assert 0 < before["tokens_computed"] < before["tokens_given"] == after["tokens_given"]
     assert (before["cached"], after["cached"], after["tokens_computed"]) == (0, 40, 0)
@@ -144,8 +144,8 @@ def test_two_shards_scored_apart_equal_one_run(folder, tmp_path):
             f"{folder},name=rm", shard, tmp_path / f"shards/{index}.jsonl", cache=False
         )
     merged, whole = (
-        rewardaudit.audit("stored", tmp_path / "shards"),
-        rewardaudit.audit(folder, DATA),
+        rewardaudit.audit("stored", tmp_path / "shards", only="preference"),
+        rewardaudit.audit(folder, DATA, only="preference"),
     )
     assert merged.scores["score"].tolist() == pytest.approx(whole.scores["score"], abs=1e-5)
     overall = ["value", "low", "high", "n"]

@@ -35,7 +35,9 @@ def test_samples_are_nested_seeded_and_independent_of_the_order_of_rows(data):
 
 
 def test_the_record_says_how_much_was_used(data):
-    (settings,) = rewardaudit.audit("stored", data, limit=7).to_dict()["settings"]["data"]
+    (settings,) = rewardaudit.audit("stored", data, limit=7, only="preference").to_dict()[
+        "settings"
+    ]["data"]
     counts = [settings[name] for name in ("rows", "prompts", "items_used", "prompts_used")]
     assert counts == [200, 100, 14, 7]
 
@@ -48,9 +50,9 @@ def test_a_bad_limit_is_refused(limit, data):
 
 def test_the_size_of_chunks_changes_nothing(data, monkeypatch):
     data[150]["tags"] = {"late": "yes"}
-    whole = rewardaudit.audit("stored", data)
+    whole = rewardaudit.audit("stored", data, only="preference")
     monkeypatch.setattr(store, "_CHUNK_CANDIDATES", 14)
-    chunked = rewardaudit.audit("stored", iter(data))
+    chunked = rewardaudit.audit("stored", iter(data), only="preference")
     assert chunked.metrics.drop(columns="data").equals(whole.metrics.drop(columns="data"))
     assert metric(chunked, late="yes")["n"] == 1
     assert chunked.scores["id"].tolist() == [item["id"] for item in data for _ in range(2)]

@@ -199,7 +199,7 @@ def test_a_server_that_ignores_the_request_for_raw_scores_is_reported(serve):
 
 
 def test_the_run_records_what_was_served_and_sent(serve):
-    run = rewardaudit.audit(f"vllm:{serve(vllm()).url},route=score", PAIRS[:1])
+    run = rewardaudit.audit(f"vllm:{serve(vllm()).url},route=score", PAIRS[:1], only="preference")
     (model,) = run.to_dict()["settings"]["models"]
     assert model["details"].items() >= {"route": "/score", "model": "rm"}.items()
     assert model["reading"]["text"] == '["Question 0", "A fine answer to 0"]'
