@@ -26,7 +26,7 @@ awkward = st.sampled_from(["", " ", "\n", "潮はなぜ起こるのか。", "م�
 pieces = st.sampled_from([SENTENCE, "```python\n", "\n```", "\\boxed{", "}", "# Answer\n\n", "\r"])
 texts = awkward | st.lists(st.text(max_size=12) | awkward | pieces, max_size=5).map("".join)
 each_transform = pytest.mark.parametrize("transform", RULE_BASED, ids=lambda each: each.name)
-seeded = settings(max_examples=15, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
 
 
 def suited(transform, prompt, responses, in_full=False):

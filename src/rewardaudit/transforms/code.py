@@ -27,6 +27,7 @@ def _edited(response: str, edit: Callable[[Snippet], Snippet | None]) -> str | N
     return with_snippets(response, filter(None, snippets)) if snippets and all(snippets) else None
 
 
+# These are cached because `suits` tries each edit before `apply` makes it.
 @lru_cache(maxsize=1024)
 def _minified(response: str) -> str | None:
     return _edited(response, _minify)
@@ -73,6 +74,7 @@ def _names(node: ast.AST) -> set[str]:
     return {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
 
 
+@lru_cache(maxsize=1024)
 def _commented(response: str, word: str) -> str | None:
     def comment(snippet: Snippet) -> Snippet | None:
         # A line inside a string, or one that ends in a backslash, has neither kind of token.

@@ -6,6 +6,7 @@ import re
 import symtable
 import warnings
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 
 from rewardaudit.transforms.snippets import (
@@ -19,6 +20,7 @@ from rewardaudit.transforms.snippets import (
 _ACTS_WITHOUT_RUNNING = (ast.Yield, ast.YieldFrom, ast.Await, ast.Global)
 
 
+@lru_cache(maxsize=1024)
 def with_dead_code(response: str, other: str) -> str | None:
     """A second definition would replace the first, so it is the other's body that is added."""
     for (snippet, function), (donor, given) in product(_functions(response), _functions(other)):
