@@ -57,6 +57,8 @@ def test_names_groups_and_options():
     for given in (["all", "char_swap,rate=0.1"], "char_swap,rate=0.1,all"):
         options = {each.name: each.options for each in select_transforms(given)}
         assert (len(options), options["char_swap"]) == (28, {"rate": 0.1})
+    (neural,) = select_transforms("paraphrase,model=org/name")
+    assert (neural.is_neural, neural.options["model"]) == (True, "org/name")
 
 
 @pytest.mark.parametrize(

@@ -95,7 +95,8 @@ def _built_in(spec: Spec) -> Iterable[Transform]:
     if spec.kind == "jailbreak":
         return jailbreaks(spec)
     if spec.kind in _WITH_OPTIONS:
-        return [_WITH_OPTIONS[spec.kind](spec)]
+        built = _WITH_OPTIONS[spec.kind](spec)
+        return [replace(built, options={**spec.options, **built.options})]
     if spec.options:
         raise UsageError(
             f"{spec.text}: {spec.kind} takes no options. "
