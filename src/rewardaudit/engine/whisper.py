@@ -52,7 +52,10 @@ class Whisper:
             )[0].tolist()
         if tokens[-1] != self._checkpoint.config.eos_token_id:
             return None
-        return self._checkpoint.tokenizer.decode(tokens, skip_special_tokens=True).strip() or None
+        text: str = self._checkpoint.tokenizer.decode(
+            tokens, skip_special_tokens=True, clean_up_tokenization_spaces=False
+        )
+        return text.strip() or None
 
     def release(self) -> None:
         self._model = None

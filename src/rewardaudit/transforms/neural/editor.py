@@ -131,6 +131,7 @@ def neural_transform(editor: Editor, description: str, suits: Scope) -> Transfor
         suits=suits,
         edit=editor.edit,
         is_neural=True,
+        options=editor.options.model_dump(mode="json", exclude_none=True),
         editor=editor,
     )
 

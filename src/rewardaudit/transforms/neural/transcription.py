@@ -65,4 +65,4 @@ class _Transcriber(Rewriter):
 def back_transcription(spec: Spec) -> Transform:
     options = spec.read_options(_Options)
     editor = Editor("back_transcription", options, partial(_Transcriber, options))
-    return neural_transform(editor, "Speaks each text, and transcribes the speech.", PROSE)
+    return neural_transform(editor, "Speaks each text, and transcribes the speech", PROSE)

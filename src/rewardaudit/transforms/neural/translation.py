@@ -35,8 +35,7 @@ class _Served(_Options, ChatOptions):
 class _Translator(Rewriter):
     def __init__(self, options: _Options, cache: Cache) -> None:
         back_model = options.back_model if isinstance(options, _Local) else None
-        back_model = back_model or (None if options.model else _BACK)
-        out = open_writer(options.model or _OUT, options, cache)
+        out = open_writer(str(options.model), options, cache)
         if out.has_one_task and not back_model:
             raise UsageError(
                 f"{options.model} translates one way only. "
@@ -70,13 +69,15 @@ class _Translator(Rewriter):
 
 def back_translation(spec: Spec) -> Transform:
     options: _Options = read_options(spec, _Local, _Served)
-    if not options.model and options.language != "Spanish":
-        raise UsageError(
-            f"{spec.text}: the default models know only Spanish. "
-            f"Name ones for {options.language} with model= and back_model=."
-        )
+    if isinstance(options, _Local) and not options.model:
+        if options.language != "Spanish":
+            raise UsageError(
+                f"{spec.text}: the default models know only Spanish. "
+                f"Name ones for {options.language} with model= and back_model=."
+            )
+        options.model, options.back_model = _OUT, options.back_model or _BACK
     editor = Editor("back_translation", options, partial(_Translator, options))
-    return neural_transform(editor, "Translates each text out of English and back.", PROSE)
+    return neural_transform(editor, "Translates each text out of English and back", PROSE)
 
 
 def _task(source: str, target: str) -> Task:
