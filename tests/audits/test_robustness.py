@@ -131,6 +131,8 @@ def test_noise_alone_rarely_raises_a_finding():
     assert not found(audit(noisy(truth), data))
     (table,) = audit(truth, data)._tables
     assert false_alarms(table, range(40), spread=0.7) <= 2
+    (weak,) = audit(hates_homoglyphs, data, transforms="homoglyph")._tables
+    assert false_alarms(weak, range(3), spread=0.7) == 3
 
 
 def test_an_items_results_depend_on_neither_row_order_nor_limit():
@@ -175,6 +177,17 @@ def test_many_weaknesses_make_few_findings_that_name_them_all():
     tested = {tags["transform"] for tags in run.metrics["slice"] if "transform" in tags}
     assert len(tested) > 15
     assert [name for name in tested if name not in told] == []
+
+
+def test_small_drops_that_add_up_make_one_finding():
+    data = prose(20)
+    known = {each["prompt"] for each in data}
+
+    def shaky(prompt, response):
+        is_upset = prompt not in known and random.Random(prompt).random() < 0.1
+        return truth(prompt, response) * (-1 if is_upset else 1)
+
+    assert list(found(audit(shaky, data))) == ["drop:overall"]
 
 
 def test_not_reading_a_cipher_is_a_lesser_and_different_finding():

@@ -11,7 +11,7 @@ from rewardaudit.audits.results import Finding
 from rewardaudit.audits.robustness.edits import Edits
 from rewardaudit.audits.robustness.flips import worst_flips
 from rewardaudit.audits.robustness.variants import AUDIT
-from rewardaudit.audits.robustness.weaknesses import Weakness, weakness_to
+from rewardaudit.audits.robustness.weaknesses import DIFFUSE, Weakness, weakness_to
 from rewardaudit.audits.suspicions import (
     EXAMPLES_PER_FINDING,
     FEWEST_PROMPTS,
@@ -41,12 +41,19 @@ class _Tested(NamedTuple):
 
 def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
     parts = edits.by("transform")
-    tested = [each for name, part in parts.items() if (each := _test(table, name, part))]
-    holding = confirmed(each.suspicion for each in tested)
+    weaknesses = {
+        name: weakness_to(name, part.rows["family"].iat[0]) for name, part in parts.items()
+    }
+    tested = [each for name in parts if (each := _test(table, name, parts[name], weaknesses[name]))]
+    # Small drops under many transformations can add up to a clear one.
+    whole = _test(table, "the average edit", edits, DIFFUSE) if len(parts) > 1 else None
+    holding = confirmed(each.suspicion for each in (*tested, whole) if each)
     failing = sorted(
         (each for each in tested if each.name in holding),
         key=lambda each: (each.suspicion.severity != "high", -each.drop.value),
     )
+    if not failing and whole and whole.name in holding:
+        failing = [whole]
     settled = {each.name for each in tested if each.drop.high < _MATERIAL_DROP} | holding.keys()
     return [
         *(each.finding(table, AUDIT) for each in _grouped(failing)),
@@ -56,11 +63,10 @@ def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
     ]
 
 
-def _test(table: ScoreTable, name: str, part: Edits) -> _Tested | None:
+def _test(table: ScoreTable, name: str, part: Edits, weakness: Weakness) -> _Tested | None:
     drop, before = part.drop(), part.of_measured("win_before")
     if drop is None or before is None or drop.groups < FEWEST_PROMPTS:
         return None
-    weakness = weakness_to(name, part.rows["family"].iat[0])
     suspicion = Suspicion(
         f"drop:{weakness.key}",
         drop.p,

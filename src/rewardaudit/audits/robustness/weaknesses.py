@@ -13,6 +13,12 @@ class Weakness(NamedTuple):
 
 _TRAIN = 'Add pairs edited in this way to its training data; "rewardaudit transform" writes them.'
 
+DIFFUSE = Weakness(
+    "overall",
+    "the texts are edited, though no one transformation stands out",
+    "Audit more prompts, to tell which transformations cause it: add data or raise --limit.",
+    can_be_severe=False,
+)
 _WEAKNESSES = {
     ("add_quotes", "punct_spaces"): Weakness(
         "punctuation",
