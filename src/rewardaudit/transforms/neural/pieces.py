@@ -4,14 +4,19 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+_UNFENCED_CODE = r"""
+    (?: (?:def|class|for|while|if|elif|else|try|except|with)\b.*: | (?:return|import)\b.*
+      | [\w.\[\]]+[ ][-+*/]?=[ ].* | [\w.]+\(.*\) | .*[{;] ) [ \t\r]*$
+"""
 _LINE = re.compile(
     r"""
       ^[ \t]* (?P<fence>`{3,}(?![^\n]*`)|~{3,}) (?s:.*?) (?:^[ \t]*(?P=fence)[`~]*[ \t\r]*$|\Z)
     | ^[ \t]* (?:\$\$(?s:.*?)\$\$|\\\[(?s:.*?)\\\]) [ \t\r]*$   # displayed maths
+    | ^[ \t]* CODE
     | ^[ \t]* \|.*                                              # a table's row
     | ^[ \t]* (?:(?:[-*+•>]|\#{1,6}|\d{1,3}[.)])[ \t]+)*        # a list's or heading's marker
-      (?P<prose> .+ (?:(?<=[\w,])\r?\n(?![a-z][.)])[a-z].*)* )  # with any wrapped lines
-    """,
+      (?P<prose> .+ (?:(?<=[\w,])\r?\n(?![a-z][.)]|CODE)[a-z].*)* )  # with any wrapped lines
+    """.replace("CODE", _UNFENCED_CODE),
     re.MULTILINE | re.VERBOSE,
 )
 _SENTENCE_END = re.compile(
@@ -23,7 +28,7 @@ _WORD = re.compile(r"[^\W\d_]{2}")
 
 @dataclass(frozen=True)
 class Cutter:
-    """Code fences, tables, displayed maths, markers and the space between pieces are in none."""
+    """Code, tables, displayed maths, markers and the space between pieces are in none."""
 
     longest: int
     """In characters."""
