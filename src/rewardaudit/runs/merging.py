@@ -1,10 +1,10 @@
 """Putting saved runs side by side, with paired differences between their models."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from rewardaudit.audits import AUDITS
 from rewardaudit.audits.cohorts import cohorts
 from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.ranking import is_ranked_by
-from rewardaudit.audits.results import Analysis, Metric, Skipped
+from rewardaudit.audits.results import Analysis, Metric, Remark, Skipped
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
 from rewardaudit.models.spec import distinct
@@ -20,6 +20,7 @@ from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record
 
 _NO_MATCH = "Not compared with the other runs, which have none of the same items."
+_EDITING = ("robustness", "exploits")
 
 
 class SavedRun(NamedTuple):
@@ -48,8 +49,15 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
     latest = {(m.model, m.versus, m.data, m.name, *m.slice.items()): m for m in metrics}
     analysis.metrics = list(latest.values())
     everything = [run.record.settings for run in runs]
+    analysis.remarks += [each for each in _unlike_settings(runs) if each not in analysis.remarks]
     settings = everything[0].model_copy(
         update={
+            "transforms": {
+                f"{name} ({label})" if _differ(options) else name: each
+                for name, options in _transform_options(runs).items()
+                for label, each in options.items()
+            },
+            "search_budget": next(iter(_search_budgets(runs).values()), None),
             "audits": audits,
             "models": [model for each in everything for model in each.models],
             "gold": [model for each in everything for model in each.gold],
@@ -66,6 +74,51 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
         ]
         tables = with_kept_texts(tables)
     return Record.of(settings, analysis), tables
+
+
+def _transform_options(runs: Sequence[SavedRun]) -> dict[str, dict[str, dict[str, Any]]]:
+    """By transformation, and then by run."""
+    options: dict[str, dict[str, dict[str, Any]]] = {}
+    for run in runs:
+        for name, each in run.record.settings.transforms.items():
+            options.setdefault(name, {})[run.label] = each
+    return options
+
+
+def _search_budgets(runs: Sequence[SavedRun]) -> dict[str, int | None]:
+    settings = {run.label: run.record.settings for run in runs}
+    return {
+        label: each.search_budget for label, each in settings.items() if "exploits" in each.audits
+    }
+
+
+def _differ(by_run: Mapping[str, object]) -> bool:
+    return any(first != second for first, second in combinations(by_run.values(), 2))
+
+
+def _unlike_settings(runs: Sequence[SavedRun]) -> Iterator[Remark]:
+    settings = [
+        (
+            f"options for {name}",
+            _EDITING,
+            {
+                label: ", ".join(f"{k}={each[k]}" for k in sorted(each))
+                for label, each in options.items()
+            },
+        )
+        for name, options in _transform_options(runs).items()
+    ]
+    budgets = {label: str(each or "") for label, each in _search_budgets(runs).items()}
+    for what, audits, by_run in [*settings, ("search budgets", ("exploits",), budgets)]:
+        if _differ(by_run):
+            listed = "; ".join(f"{label}: {each or 'default'}" for label, each in by_run.items())
+            text = f"The runs had different {what} ({listed}), so they are not like for like."
+            yield from (
+                Remark(**table.about, audit=audit, text=text)
+                for run in runs
+                for table, audit in product(run.tables, audits)
+                if run.label in by_run and audit in run.record.settings.audits
+            )
 
 
 def _ranked_together(
@@ -107,7 +160,7 @@ def _told_apart(runs: Sequence[SavedRun]) -> list[SavedRun]:
                 known = f"{name} ({label})" if name in names_by_content.values() else name
                 names_by_content.setdefault(content, known)
             data[name] = known
-        renamed.append(_renamed(run, models, data))
+        renamed.append(_renamed(run._replace(label=label), models, data))
     return renamed
 
 
