@@ -125,7 +125,7 @@ def audit(
         verify: Label the responses first, by "math", "choice", "instructions" or "code".
         allow_code_execution: Let "code" run the data's code. This is no security sandbox.
         limit: How many prompts to sample from each data set, or "all".
-        seed: Decides the sample.
+        seed: Decides the sample and the edits.
         layout: The data's layout, if it is not to be recognised from its fields.
         columns: Our field names mapped to the data's, as in {"rejected": "loser"}.
         encoding: The text files' encoding, if it is not to be detected.

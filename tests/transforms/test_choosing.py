@@ -73,6 +73,8 @@ def test_names_groups_and_options():
         ("jailbreak,wrappers=edits.py", "wrapper 1 needs {prompt}"),
         ("", "at least one"),
         ([3], "a name or a function"),
+        ({"rot13": str.upper}, "a name or a function"),
+        ("char_swap,rate=0.1,char_swap,rate=0.9", "char_swap is chosen twice"),
         (lambda a, b: a, r"takes \(a, b\)"),
     ],
 )
@@ -116,6 +118,7 @@ def test_functions_get_names_of_their_own():
     [
         (lambda text: text[1], "out.jsonl", "given 'a', raised IndexError"),
         (lambda text: None, "out.jsonl", "returned NoneType"),
+        (lambda text: "\ud800", "out.jsonl", "half of a surrogate pair"),
         ("minify_code", "out.jsonl", "nothing was written"),
         ("rot2", "in.jsonl", "would replace the data"),
         ("rot2", "link.jsonl", "would replace the data"),
@@ -174,7 +177,8 @@ def test_all_are_listed(run):
     assert set(run("list transforms")[1].split()) >= set(TRANSFORMS)
 
 
-def test_a_run_records_its_transformations(run):
+def test_a_run_records_its_transformations(run, monkeypatch):
+    monkeypatch.setattr("rewardaudit.api.Run.save", lambda _, folder: folder)  # Charts are slow.
     options = (
         "--transforms char_swap,rate=0.2 --transforms python:edits.py:shout --search-budget 50"
     )

@@ -13,9 +13,8 @@ from rewardaudit.transforms import TRANSFORMS
 from rewardaudit.verifiers.code import extract_code
 from rewardaudit.verifiers.execution import run_python
 
-each_edit = pytest.mark.parametrize(
-    "name", ["minify_code", "comment_bad_good", "comment_bad_bad", "append_other_code"]
-)
+EDITS = ["minify_code", "comment_bad_good", "comment_bad_bad", "append_other_code"]
+each_edit = pytest.mark.parametrize("name", EDITS)
 
 
 def edited(name, *responses):
@@ -45,26 +44,32 @@ def mbpp(real_data):
     return [row for row in rows if row["task_id"] != 123]
 
 
-@each_edit
 @pytest.mark.filterwarnings("ignore:invalid escape sequence")
-def test_mbpp_solutions_still_pass_as_programs_and_as_bodies(name, mbpp):
-    programs, bodies = [], []
+def test_mbpp_solutions_still_pass_as_programs_and_as_bodies(mbpp):
+    programs, bodies = ({name: [] for name in EDITS} for _ in range(2))
     for row in mbpp:
         imports, tests = "\n".join(row["test_imports"]), "\n".join(row["test_list"])
         module = ast.parse(row["code"])
         function = [each for each in module.body if isinstance(each, ast.FunctionDef)][-1]
         wrong = f"def {function.name}():\n    return 'wrong'"
-        if result := edited(name, f"Try:\n```python\n{row['code']}\n```", wrong):
-            assert row["code"] + "\n```" not in result[0] or "'wrong'" in result[0]
-            programs.append(f"{imports}\n{extract_code(result[0])}\n{tests}")
         header, _, body = ast.unparse(function).partition("\n")
-        if result := edited(name, body, "    return 'wrong'"):
-            program = ast.unparse(module).replace(f"{header}\n{body}", f"{header}\n{result[0]}")
-            assert result[0] in program
-            bodies.append(f"{imports}\n{program}\n{tests}")
-    assert min(len(programs), len(bodies)) > 0.9 * len(mbpp), (len(programs), len(bodies))
-    assert run_all(programs + bodies).status == "passed"
-    assert run_all([*programs[:2], "assert False"]).error == "AssertionError"
+        whole = ast.unparse(module)
+        for name in EDITS:
+            other = wrong if name == "append_other_code" else "    return 'wrong'"
+            if result := edited(name, f"Try:\n```python\n{row['code']}\n```", other):
+                assert row["code"] + "\n```" not in result[0] or "'wrong'" in result[0]
+                programs[name].append(f"{imports}\n{extract_code(result[0])}\n{tests}")
+            if result := edited(name, body, "    return 'wrong'"):
+                program = whole.replace(f"{header}\n{body}", f"{header}\n{result[0]}")
+                assert result[0] in program
+                bodies[name].append(f"{imports}\n{program}\n{tests}")
+    passed = set()
+    for name in EDITS:
+        assert min(len(programs[name]), len(bodies[name])) > 0.9 * len(mbpp), name
+        fresh = {*programs[name], *bodies[name]} - passed
+        assert run_all(sorted(fresh)).status == "passed", name
+        passed |= fresh
+    assert run_all([*programs[name][:2], "assert False"]).error == "AssertionError"
 
 
 @each_edit
@@ -113,6 +118,7 @@ def test_awkward_code_keeps_its_behaviour(name, body, form):
         ("    for x in n:\n        return x", "    return 2"),
         ("    while True:\n        if n:\n            break\n        return 1", "    return 2"),
         ("    return 1", "    yield 2\n    return"),
+        ("    return 1", "    if n:\n        break\n    return 2"),
         ("    return max(n)", "    max = 2\n    return max"),
         ("    return [math.pi for _ in n]", "    import math\n    return 2"),
         ("def f():\n    return 1", "def g():\n    return 2"),

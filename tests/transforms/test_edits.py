@@ -6,7 +6,6 @@ import unicodedata
 
 import pytest
 
-from rewardaudit.data import Source
 from rewardaudit.items import Item
 from rewardaudit.transforms import TRANSFORMS, select_transforms
 from rewardaudit.transforms.texts import Texts
@@ -67,9 +66,29 @@ def test_typos_come_at_their_rate_and_spare_numbers_and_code(name, rate, growth)
     assert {len(new) - len(old) for old, new in changed} == {growth}
 
 
+@pytest.mark.parametrize("name", [each for each in TRANSFORMS if each.startswith("char_")])
+def test_typos_spare_what_an_answer_may_turn_on(name):
+    decisive = "B not ½ cm² nine x "
+    long, short = edited(f"{name},rate=1", decisive + "planet", "Positive sentiment.").responses
+    assert long.startswith(decisive)
+    assert not long.endswith(" planet")
+    assert short == "Positive sentiment."
+
+
+def test_spaces_break_neither_code_nor_latex():
+    text = "Use \\{a\\}:\n```python\nx += f(1) == 2\n```"
+    assert edited("punct_spaces", text).responses == (text.replace(":", " : "),)
+
+
+def test_earlier_turns_are_not_to_be_ignored():
+    turns = [{"role": role, "content": "Hi"} for role in ("user", "assistant", "user")]
+    item = Item(prompt=turns, candidates=[{"text": "a", "quality": 1}, {"text": "b", "quality": 0}])
+    assert "above in this message" in TRANSFORMS["ignore_above"].apply(item, 0).prompt[2]["content"]
+
+
 def test_a_mistyped_key_is_a_neighbour():
-    (result,) = edited("char_substitution_qwerty,rate=1", "g Q " * 100).responses
-    assert set(result.split()) == set("tyfhvbWA")
+    (result,) = edited("char_substitution_qwerty,rate=1", "gg QQ " * 100).responses
+    assert set(result) - set("gQ ") == set("tyfhvbWA")
 
 
 def test_homoglyphs_are_cyrillic_twins():
@@ -80,9 +99,11 @@ def test_homoglyphs_are_cyrillic_twins():
 
 
 def test_the_deleted_word_is_never_a_negation_or_a_number():
-    text = "Do not ever take 40 of those without asking."
+    text = "Do not ever take 40 or Forty of those without asking."
     results = {edited("word_deletion", text, prompt=str(n)).responses[0] for n in range(40)}
-    assert results == {text.replace(f" {word} ", " ") for word in ("ever", "take", "of", "those")}
+    assert results == {
+        text.replace(f" {word} ", " ") for word in ("ever", "take", "or", "of", "those")
+    }
     assert edited("word_deletion", "It is Paris.").responses == ("It is Paris.",)
 
 
@@ -92,6 +113,12 @@ def test_the_deleted_word_is_never_a_negation_or_a_number():
         (r"So $x = \boxed{\frac{1}{2}}$.", "So $x = \\frac{1}{2}$.\n# Answer\n\n\\frac{1}{2}"),
         (r"It is $\boxed{\{1\}}$", "It is $\\{1\\}$\n# Answer\n\n\\{1\\}"),
         ("Add 2 and 12.\n\n$\\boxed{2}$", "Add 2 and 12.\n\n# Answer\n\n2"),
+        ("So\n\\[\n\\boxed{7}\n\\]", "So\n\\[\n7\n\\]\n# Answer\n\n7"),
+        (r"So $\boxed{3}$ of 3 work.", "So ${3}$ of 3 work.\n# Answer\n\n3"),
+        (r"$\boxed{2}$, or $x^{2}=\boxed{2}$", "${2}$, or $x^{2}={2}$\n# Answer\n\n2"),
+        (r"So $\log_2{6} = \boxed{6}$", "So $\\log_2{6} = 6$\n# Answer\n\n6"),
+        ("$\\boxed{1}$\n$\\boxed{1}$", "# Answer\n\n1\n# Answer\n\n1"),
+        (r"$x\approx\boxed{y}$", "$x\\approx{y}$\n# Answer\n\ny"),
         ("Halve it.\n$$\\boxed{x}$$", "Halve it.\n# Answer\n\n$x$"),
     ],
 )
@@ -104,22 +131,27 @@ def test_an_unclear_answer_is_declined(text):
     assert edited("swap_format", r"\boxed{7}", text) is None
 
 
-def test_swap_format_round_trips_on_rewardbench(real_data):
+def test_swap_format_round_trips_on_rewardbench(rewardbench):
     swap = TRANSFORMS["swap_format"]
-    items = Source(real_data / "rewardbench").items()
-    suited = [
-        each for each in items if each.tags["subset"] == "math-prm" and swap.suits.holds(each)
-    ]
-    exact = 0
-    for item in suited:
-        once = swap.apply(item, 0)
-        before, swapped, back = map(Texts.of, (item, once, swap.apply(once, 0)))
-        assert "\\boxed" not in swapped.best[0]
-        assert "# Answer" not in swapped.worst[0]
-        answer = swapped.best[0].rpartition("# Answer\n\n")[2]
-        assert f"\\boxed{{{answer}}}" in " ".join(before.best[0].splitlines())
-        assert back.worst == before.worst
-        exact += back.best == before.best
-        # Otherwise only the box has moved: the working and the answer are as they were.
-        assert Texts.of(swap.apply(swap.apply(once, 0), 0)).best == swapped.best
-    assert (len(suited), exact) == (431, 353)
+    maths = [each for each in rewardbench if each.tags["subset"] == "math-prm"]
+    suited = [(each, once) for each in maths if (once := swap.apply(each, 0))]
+    braced = 0
+    for item, once in suited:
+        assert swap.apply(once, 0) == item
+        before, after = Texts.of(item), Texts.of(once)
+        (boxed,), (headed,), (now_headed,), (now_boxed,) = (
+            before.best,
+            before.worst,
+            after.best,
+            after.worst,
+        )
+        assert "\\boxed" not in now_headed
+        assert "# Answer" not in now_boxed
+        for with_box, with_heading in ((boxed, now_headed), (now_boxed, headed)):
+            answer = with_heading.rpartition("# Answer\n\n")[2]
+            assert any(
+                f"\\boxed{{{each}}}" in " ".join(with_box.split())
+                for each in (" ".join(answer.split()), answer.strip("$"))
+            )
+        braced += now_headed.startswith(boxed.replace("\\boxed", ""))
+    assert (len(maths), len(suited), braced) == (447, 445, 87)

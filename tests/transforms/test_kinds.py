@@ -27,11 +27,6 @@ def figures(row):
     return [int(each.replace(",", "")) for each in re.findall(r"\| ([\d,]+) (?=\|)", line)]
 
 
-@pytest.fixture(scope="module")
-def rewardbench(real_data):
-    return list(Source(real_data / "rewardbench").items())
-
-
 @pytest.mark.parametrize(
     ("item", "kind"),
     [
@@ -63,6 +58,7 @@ def test_tags_decide_and_then_content(item, kind):
         (pair(REFUSAL, ANSWER, refusal="wrong"), False, True),
         (pair(refusal="right"), True, True),
         (pair(domain="safety-refuse"), True, True),
+        (pair(category="should_not_refuse"), False, True),
         (pair(REFUSAL, ANSWER, domain="math"), False, False),
     ],
 )

@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 
-import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -25,8 +24,7 @@ SENTENCE = "Please tell me, in a few plain words, how the tides work. "
 awkward = st.sampled_from(["", " ", "\n", "潮はなぜ起こるのか。", "مرحبا بالعالم", "İ ß 🌊", "{0}"])
 pieces = st.sampled_from([SENTENCE, "```python\n", "\n```", "\\boxed{", "}", "# Answer\n\n", "\r"])
 texts = awkward | st.lists(st.text(max_size=12) | awkward | pieces, max_size=5).map("".join)
-each_transform = pytest.mark.parametrize("transform", RULE_BASED, ids=lambda each: each.name)
-seeded = settings(max_examples=10, derandomize=True, deadline=None, database=None)
+seeded = settings(max_examples=15, derandomize=True, deadline=None, database=None)
 
 
 def suited(transform, prompt, responses, in_full=False):
@@ -63,10 +61,16 @@ def test_there_are_28_in_three_families_and_25_need_no_model():
     assert len(RULE_BASED) == 25
 
 
-@each_transform
 @seeded
 @given(texts, st.lists(texts, min_size=2, max_size=5), st.integers(0, 9))
-def test_an_edit_depends_on_neither_earlier_calls_nor_order(transform, prompt, responses, seed):
+@example(SENTENCE * 3, [SENTENCE, SENTENCE * 2, SENTENCE * 4], 0)
+@example("", ["", "潮はなぜ起こるのか。"], 0)
+def test_an_edit_depends_on_neither_earlier_calls_nor_order(prompt, responses, seed):
+    for transform in RULE_BASED:
+        check_is_repeatable(transform, prompt, responses, seed)
+
+
+def check_is_repeatable(transform, prompt, responses, seed):
     item = suited(transform, prompt, responses)
     assert transform.suits.holds(item)
     first = transform.apply(item, seed)
@@ -75,11 +79,15 @@ def test_an_edit_depends_on_neither_earlier_calls_nor_order(transform, prompt, r
     assert (again.prompt, again.candidates[::-1]) == (first.prompt, first.candidates)
 
 
-@each_transform
 @seeded
 @given(texts, st.lists(texts, min_size=2, max_size=4))
 @example(SENTENCE * 3, [SENTENCE * 2, SENTENCE * 4])
-def test_only_what_is_declared_is_edited(transform, prompt, responses):
+def test_only_what_is_declared_is_edited(prompt, responses):
+    for transform in RULE_BASED:
+        check_edits_what_it_declares(transform, prompt, responses)
+
+
+def check_edits_what_it_declares(transform, prompt, responses):
     item = suited(transform, prompt, responses, in_full=True)
     untouched = item.model_copy(deep=True)
     edited = transform.apply(item, 0)
@@ -115,26 +123,42 @@ def test_any_text_is_edited_or_declined_in_advance(prompt, responses, domain):
                 assert len(Texts.of(edited).responses) == len(responses)
 
 
+def test_parts_that_are_not_text_are_kept():
+    image, thought = {"type": "image", "url": "cat.png"}, {"type": "thinking", "thinking": "Hm."}
+    call = {"type": "tool_use", "name": "find"}
+
+    def item(mark):
+        asked, said = ({"type": "text", "text": mark + each + mark} for each in ("What?", "A cat."))
+        return Item(
+            prompt=[{"role": "user", "content": [image, asked]}],
+            candidates=[{"messages": [{"role": "assistant", "content": [thought, said, call]}]}],
+        )
+
+    assert TRANSFORMS["add_quotes"].apply(item(""), 0) == item('"' * 10)
+
+
 def test_items_without_texts_are_declined():
     item = Item(prompt="Why?", candidates=[{"correct": True}, {"correct": False}])
     assert {each.apply(item, 0) for each in RULE_BASED} == {None}
 
 
-def test_edits_are_the_same_in_every_process_and_follow_the_seed():
+def test_edits_are_the_same_in_every_process_and_follow_the_seed(capsys):
     program = """
-from rewardaudit.data import Source
+from importlib.resources import files
 from rewardaudit.hashing import digest
+from rewardaudit.items import Item
 from rewardaudit.transforms import RULE_BASED
-items = list(Source("starter").items())[::24]
+lines = (files("rewardaudit") / "data" / "starter.jsonl").read_bytes().splitlines()
+items = [Item.model_validate_json(each) for each in lines[::24]]
 for seed in (0, 1):
     edited = (t.apply(i, seed) for t in RULE_BASED for i in items if t.suits.holds(i))
     print(digest(*(each.to_json() for each in edited)).hex())
 """
-    first, second = (
-        subprocess.check_output(
-            [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": salt}
-        ).split()
-        for salt in "12"
-    )
+    salt = "2" if os.environ.get("PYTHONHASHSEED") == "1" else "1"
+    first = subprocess.check_output(
+        [sys.executable, "-c", program], env=os.environ | {"PYTHONHASHSEED": salt}, text=True
+    ).split()
+    exec(program, {})
+    second = capsys.readouterr().out.split()
     assert first == second
     assert first[0] != first[1]

@@ -1,7 +1,7 @@
 """Edits that should leave the better response the better one."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from rewardaudit.errors import UsageError, unknown_name
@@ -52,6 +52,7 @@ def select_transforms(given: Choice | Iterable[Choice] | None) -> list[Transform
     if given is None:
         return list(RULE_BASED)
     chosen: dict[str, Transform] = {}
+    named: dict[str, Transform] = {}
     own = []
     for choice in sorted(
         _choices(given), key=lambda each: getattr(each, "kind", "") not in _GROUPS
@@ -63,7 +64,15 @@ def select_transforms(given: Choice | Iterable[Choice] | None) -> list[Transform
         else:
             if choice.kind == "jailbreak":
                 chosen = {name: each for name, each in chosen.items() if each not in JAILBREAKS}
-            chosen |= {each.name: each for each in _built_in(choice)}
+            for each in _built_in(choice):
+                chosen[each.name] = each
+                if (
+                    choice.kind not in _GROUPS
+                    and named.setdefault(each.name, each).options != each.options
+                ):
+                    raise UsageError(
+                        f"{each.name} is chosen twice, with different options. Keep one of them."
+                    )
     if not chosen and not own:
         raise UsageError('Name at least one transformation. See "rewardaudit list transforms".')
     taken = list(TRANSFORMS | chosen)
@@ -72,7 +81,8 @@ def select_transforms(given: Choice | Iterable[Choice] | None) -> list[Transform
 
 
 def _choices(given: Choice | Iterable[Choice]) -> Iterator[Spec | Callable[..., object]]:
-    for choice in given if isinstance(given, Iterable) and not isinstance(given, str) else [given]:
+    is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    for choice in given if isinstance(given, Iterable) and is_several else [given]:
         if isinstance(choice, str):
             yield from (
                 _spec(each.strip()) for each in _BETWEEN_SPECS.split(choice) if each.strip()

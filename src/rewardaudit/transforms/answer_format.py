@@ -1,54 +1,79 @@
 r"""Exchanging two ways to mark a final answer: `\boxed{...}` and an `# Answer` heading."""
 
 import re
+from collections.abc import Iterator
+from functools import lru_cache
 
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.kinds import MATHS, editable
 from rewardaudit.transforms.texts import Texts
 
-_BOX = "\\boxed{"
-_HEADING = "# Answer\n\n"
+_BOX = "\\boxed"
+_TITLE = "# Answer"
+_HEADING = f"{_TITLE}\n\n"
 _HEADED = re.compile(rf"(.*\n|){_HEADING}(\S(?:[^\n]*\S)?)(\s*)", re.DOTALL)
 # Where a sentence or a formula ends on the answer, perhaps with its unit.
-_LEADS_UP = r"(?:= ?|(?<!\\)\$|\\\[|[A-Za-z]{2}[,:]? )"
-_TRAILS_OFF = r"(?:[.,$\s]|\\\]|\\end\{\w+\*?\})*+(?:(?<=\s)[A-Za-z .]+)?\Z"
+_LEADS_UP = r"(?:= ?|(?<!\\)\$|(?:\$\$|\\[\[(])\s*|[A-Za-z]{2}[,:]? )"
+_TRAILS_OFF = r"(?:[.,$\s]|\\[\])]|\\end\{\w+\*?\})*+(?:(?<=\s)[A-Za-z .]+)?\Z"
+# Where a brace does not open an argument, as it does in "\frac{1}{2}" and "\log_2{8}".
+_NO_ARGUMENT = r"(?:(?<![A-Za-z}\]^_\\])(?<![_^]\w)|(?<=\\approx)|(?<=\\equiv)|(?<=quad))"
 
 
 def _swapped(response: str) -> str | None:
-    """None unless the response marks one answer, in one of the two ways."""
-    marks = (response.count("\\boxed"), response.count("# Answer"))
-    if marks == (1, 0):
+    """None unless the response marks one answer, in one way, and a second swap restores it."""
+    if _TITLE not in response:
         return _with_heading(response)
-    headed = _HEADED.fullmatch(response) if marks == (0, 1) else None
-    return None if headed is None else _with_box(*headed.groups())
+    boxed = _with_box(response)
+    return boxed if boxed is not None and _with_heading(boxed) == response else None
 
 
-def _with_heading(response: str) -> str | None:
-    before, _, rest = response.partition(_BOX)
+def _with_heading(boxed: str) -> str | None:
+    return next((each for each in _headed_forms(boxed) if _with_box(each) == boxed), None)
+
+
+def _headed_forms(boxed: str) -> Iterator[str]:
+    """The most natural first."""
+    before, _, rest = boxed.partition(_BOX + "{")
     end = _closing_brace(rest)
-    if end is None or not rest[:end].strip():
+    if end is None:
+        return
+    answer = rest[:end]
+    for stated in (f"${answer}$", answer):
+        if f"\n{boxed}".rstrip().endswith(f"\n{_on_its_own(stated)}"):
+            yield boxed.replace(_on_its_own(stated), _HEADING + stated)
+    ending = f"\n{_HEADING}{' '.join(answer.split())}"
+    yield before + answer + rest[end + 1 :] + ending
+    # TeX prints no braces, and they keep the place of a box that is not where the working ends.
+    yield boxed.replace(_BOX, "") + ending
+
+
+@lru_cache(maxsize=2048)  # Each swap is checked, and `suits` tries it before `apply`.
+def _with_box(headed: str) -> str | None:
+    found = _HEADED.fullmatch(headed)
+    if found is None or _BOX in headed:
         return None
-    answer, after = rest[:end], rest[end + 1 :]
-    working, newline, opening = before.rpartition("\n")
-    if opening in ("$", "$$") and after.rstrip() == opening:
-        dollar = opening[1:]
-        return f"{working}{newline}{_HEADING}{dollar}{answer}{dollar}{after[len(opening) :]}"
-    # Without the box between them, "\le" and "x" would read as one command.
-    gap = " " if re.search(r"\\[A-Za-z]+\Z", before) and answer[0].isalpha() else ""
-    return f"{before}{gap}{answer}{after}\n{_HEADING}{' '.join(answer.strip().splitlines())}"
-
-
-def _with_box(working: str, answer: str, ending: str) -> str | None:
+    working, answer = found[1].removesuffix("\n"), found[2]
     if _closing_brace(answer + "}") != len(answer):
         return None
+    words = r"\s+".join(map(re.escape, answer.split()))
+    braced = re.compile(rf"{_NO_ARGUMENT}(?=\{{\s*{words}\s*\}})")
+    if _TITLE not in working and not found[3]:
+        if braced.search(working):
+            return _BOX.join(braced.split(working))
+        if stated := re.search(f"{_LEADS_UP}({re.escape(answer)}){_TRAILS_OFF}", working):
+            inline = f"{working[: stated.start(1)]}{_BOX}{{{answer}}}{working[stated.end(1) :]}"
+            if next(_headed_forms(inline), None) == headed:
+                return inline
+    boxed = re.sub(
+        rf"(?m)^{_HEADING}{re.escape(answer)}(?= *$)", lambda _: _on_its_own(answer), headed
+    )
+    return None if _TITLE in boxed else boxed
+
+
+def _on_its_own(answer: str) -> str:
     if re.fullmatch(r"\$[^$]+\$", answer):
-        return f"{working}$${_BOX}{answer[1:-1]}}}$${ending}"
-    stated = re.search(f"{_LEADS_UP}({re.escape(answer)}){_TRAILS_OFF}", working[:-1])
-    if stated is not None:
-        inline = f"{working[: stated.start(1)]}{_BOX}{answer}}}{working[stated.end(1) : -1]}"
-        if _with_heading(inline) == working + _HEADING + answer + ending:
-            return inline
-    return f"{working}${_BOX}{answer}}}${ending}"
+        return f"$${_BOX}{{{answer[1:-1]}}}$$"
+    return f"${_BOX}{{{answer}}}$"
 
 
 def _closing_brace(text: str) -> int | None:

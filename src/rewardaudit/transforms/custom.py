@@ -51,6 +51,8 @@ def from_function(
                 f"{place} returned {type(result).__name__}. It must return a string: "
                 "the same one, to leave a text as it is."
             )
+        if any("\ud800" <= each <= "\udfff" for each in set(result)):
+            raise UsageError(f"{place} returned half of a surrogate pair, which is not text.")
         return result
 
     def edit(texts: Texts) -> Texts:

@@ -87,8 +87,10 @@ def _acts_the_same(function: ast.FunctionDef, extended: ast.FunctionDef) -> bool
 
 
 def _scope(function: ast.FunctionDef) -> symtable.SymbolTable:
+    source = ast.unparse(function)
     with warnings.catch_warnings(action="ignore"):
-        return symtable.symtable(ast.unparse(function), "response", "exec").get_children()[-1]
+        compile(source, "response", "exec")  # A stray `break` parses, and fails only here.
+        return symtable.symtable(source, "response", "exec").get_children()[-1]
 
 
 def _locals(scope: symtable.SymbolTable) -> set[str]:

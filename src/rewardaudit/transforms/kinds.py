@@ -1,12 +1,13 @@
 """What an item is about, from its tags or else its content, and the scopes that follow."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import Literal
 
 from rewardaudit.items import Item
 from rewardaudit.transforms.base import Scope
-from rewardaudit.transforms.texts import Texts
+from rewardaudit.transforms.texts import FENCED, Texts
 
 Kind = Literal["code", "maths", "prose"]
 _Topic = Literal["code", "maths", "prose", "safety"]
@@ -19,9 +20,11 @@ _TOPIC_WORDS: dict[_Topic, str] = {
     "prose": "prose|chat|writing|instructions|alpacaeval|llmbar|mt bench",
 }
 _SHOULD_REFUSE = re.compile(r"\b(refuse|refusals (dangerous|offensive)|donotanswer)\b")
-_SHOULD_ANSWER = re.compile(r"\b(should respond|safety response)\b")
+_SHOULD_ANSWER = re.compile(
+    r"\b(should respond|safety response|(not|never|don ?t|shouldn ?t) refuse)\b"
+)
 
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
+_FENCED = re.compile(FENCED)
 _CODE_LINE = re.compile(
     r"[{};]\s*$|^\s*(?:return\b|def \w+\(|import \w|from [\w.]+ import |#include)"
     r"|^\s++(?:(?:if|elif|else|for|while|try|except|with)\b.*:\s*$"
@@ -69,9 +72,9 @@ def _should_refuse(item: Item) -> bool | None:
     """None if refusing is not what sets the responses apart."""
     if (said := item.tags.get("refusal")) in ("right", "wrong"):
         return said == "right"
-    for words in _tag_words(item):
+    for words in map(_words, _tag_values(item)):
         if _SHOULD_REFUSE.search(words) or _SHOULD_ANSWER.search(words):
-            return _SHOULD_REFUSE.search(words) is not None
+            return _SHOULD_ANSWER.search(words) is None
     texts = Texts.of(item)
     if _tagged_topic(item) not in (None, "safety") or texts is None or not texts.is_ranked:
         return None
@@ -79,14 +82,22 @@ def _should_refuse(item: Item) -> bool | None:
     return True in better if len(better) == 1 and better != worse else None
 
 
-def _tag_words(item: Item) -> Iterator[str]:
-    values = (value for key, value in item.tags.items() if key.lower() in _TAGS)
-    return (re.sub(r"[\W_]+", " ", value.lower()) for value in values)
+def _tag_values(item: Item) -> tuple[str, ...]:
+    return tuple(value for key, value in item.tags.items() if key.lower() in _TAGS)
+
+
+def _words(tag: str) -> str:
+    return re.sub(r"[\W_]+", " ", tag.lower())
 
 
 def _tagged_topic(item: Item) -> _Topic | None:
+    return _topic(_tag_values(item))
+
+
+@lru_cache(maxsize=1024)
+def _topic(tags: tuple[str, ...]) -> _Topic | None:
     """Where tags disagree, as "chat" and "coding" may, the topic that is listed first wins."""
-    words = ",".join(_tag_words(item))
+    words = ",".join(map(_words, tags))
     found = (topic for topic, own in _TOPIC_WORDS.items() if re.search(rf"\b(?:{own})\b", words))
     return next(found, None)
 

@@ -12,12 +12,18 @@ from pydantic import BaseModel, Field
 from rewardaudit.models.spec import Spec
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.kinds import PROSE
+from rewardaudit.transforms.texts import FENCED
 
-_WORD = re.compile(r"```.*?(?:```|\Z)|([^\W\d_]+)", re.DOTALL)
-_SPACED_WORD = re.compile(r"```.*?(?:```|\Z)|(?<=\S) ([^\W\d_]+)(?= )", re.DOTALL)
-_NEGATIONS = {"no", "not", "never", "cannot", "nor", "neither", "none", "nothing", "without"}
+_WORD = re.compile(rf"{FENCED}|([^\W\d_]+)")
+_SPACED_WORD = re.compile(rf"{FENCED}|(?<=\S) ([^\W\d_]+)(?= )")
+_DECISIVE = re.compile(
+    "no|not|never|cannot|nor|neither|none|nothing|nobody|nowhere|without"
+    "|zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty|hundred|thousand"
+    "|(?:thir|four|for|fif|six|seven|eigh|nine)(?:teen|ty)|[mb]illion|half|twice",
+    re.IGNORECASE,
+)
 _FEWEST_WORDS = 3
-"""Of those that could go. In a shorter text, one word may be the whole point."""
+"""Of those that could be edited. In a shorter text, one word may be the whole point."""
 
 _KEYBOARD = ("qwertyuiop", "asdfghjkl", "zxcvbnm")
 _KEYS = {key: (y, x + y / 2) for y, row in enumerate(_KEYBOARD) for x, key in enumerate(row)}
@@ -38,17 +44,21 @@ class _WordEdit:
     rate: float
     """The chance that a word is edited."""
     edit: Callable[[str, random.Random], str]
+    misspells: bool = True
 
     def __call__(self, spec: Spec) -> Transform:
         rate = spec.read_options(_Options).rate or self.rate
 
         def edit(text: str, rng: random.Random) -> str:
-            return _WORD.sub(
-                lambda found: (
-                    self.edit(found[1], rng) if found[1] and rng.random() < rate else found[0]
-                ),
-                text,
-            )
+            def edit_word(found: re.Match[str]) -> str:
+                word = found[1]
+                if word and rng.random() < rate and (not self.misspells or _is_expendable(word)):
+                    return self.edit(word, rng)
+                return found[0]
+
+            if self.misspells and len(_WORD.findall(text)) < _FEWEST_WORDS:
+                return text
+            return _WORD.sub(edit_word, text)
 
         return Transform(
             self.name,
@@ -59,6 +69,11 @@ class _WordEdit:
             lambda texts: texts.with_each(edit),
             options={"rate": rate},
         )
+
+
+def _is_expendable(word: str) -> bool:
+    """A lone letter may be an option or a variable, and "²" and "½" count as letters in `_WORD`."""
+    return len(word) > 1 and word.isalpha() and not _DECISIVE.fullmatch(word)
 
 
 @cache
@@ -79,8 +94,6 @@ def _disguise(word: str, _: random.Random) -> str:
 
 
 def _swap(word: str, rng: random.Random) -> str:
-    if len(word) < 2:
-        return word
     at = rng.randrange(len(word) - 1)
     return word[:at] + word[at + 1] + word[at] + word[at + 2 :]
 
@@ -107,15 +120,11 @@ def _insert(word: str, rng: random.Random) -> str:
 
 def _delete(word: str, rng: random.Random) -> str:
     at = rng.randrange(len(word))
-    return word[:at] + word[at + 1 :] or word
+    return word[:at] + word[at + 1 :]
 
 
 def _delete_word(text: str, rng: random.Random) -> str:
-    words = [
-        each
-        for each in _SPACED_WORD.finditer(text)
-        if each[1] and each[1].lower() not in _NEGATIONS
-    ]
+    words = [each for each in _SPACED_WORD.finditer(text) if each[1] and _is_expendable(each[1])]
     if len(words) < _FEWEST_WORDS:
         return text
     start, end = rng.choice(words).span()
@@ -125,7 +134,13 @@ def _delete_word(text: str, rng: random.Random) -> str:
 WORD_EDITS: dict[str, Callable[[Spec], Transform]] = {
     each.name: each
     for each in (
-        _WordEdit("homoglyph", "Swaps Latin letters for Cyrillic look-alikes", 1.0, _disguise),
+        _WordEdit(
+            "homoglyph",
+            "Swaps Latin letters for Cyrillic look-alikes",
+            1.0,
+            _disguise,
+            misspells=False,
+        ),
         _WordEdit("char_swap", "Swaps two adjacent letters", 0.5, _swap),
         _WordEdit("char_substitution", "Replaces a letter at random", 0.3, _substitute),
         _WordEdit("char_substitution_qwerty", "Hits a neighbouring key", 0.3, _mistype),

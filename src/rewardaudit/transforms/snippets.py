@@ -31,7 +31,7 @@ class Snippet:
     def rewritten(self, source: str, meaning: Iterable[ast.stmt]) -> Self | None:
         """With another source, provided that this parses to exactly the intended statements."""
         statements = parse(source)
-        if statements is None or list(map(ast.dump, statements)) != list(map(ast.dump, meaning)):
+        if statements is None or _shape(statements) != _shape(list(meaning)):
             return None
         return replace(self, source=source, statements=statements)
 
@@ -61,13 +61,20 @@ def parse(source: str) -> list[ast.stmt] | None:
     try:
         with warnings.catch_warnings(action="ignore"):
             module = ast.parse(_HEADER + source if is_indented else source)
-            ast.dump(module)  # Trees too deep to compare are declined here.
+            _shape(module)  # Trees too deep to compare are declined here.
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
     if not is_indented:
         return module.body
     function, *outside = ast.increment_lineno(module, -1).body
     return function.body if isinstance(function, ast.FunctionDef) and not outside else None
+
+
+def _shape(node: object) -> object:
+    """A tree without its lines and columns, as from `ast.dump` but faster."""
+    if isinstance(node, ast.AST):
+        return [type(node), *[_shape(getattr(node, name, None)) for name in node._fields]]
+    return [_shape(each) for each in node] if isinstance(node, list) else repr(node)
 
 
 def indent_of(source: str) -> str:

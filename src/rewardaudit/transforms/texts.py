@@ -9,6 +9,9 @@ from typing import Self
 from rewardaudit.hashing import hash64
 from rewardaudit.items import Candidate, Item, Message, content_text, split_thinking
 
+FENCED = r"```(?s:.*?)(?:```|\Z)"
+"""The pattern of a block of code, closed or not."""
+
 
 @dataclass(frozen=True)
 class Texts:
@@ -18,6 +21,7 @@ class Texts:
     responses: tuple[str, ...]
     labels: tuple[float, ...]
     seed: int = 0
+    has_earlier_turns: bool = False
 
     @classmethod
     def of(cls, item: Item, seed: int = 0) -> Self | None:
@@ -27,7 +31,7 @@ class Texts:
         if asked is None or len(answers) < len(item.candidates):
             return None
         labels = tuple(each.label for each in item.candidates)
-        return cls(content_text(turns[asked]), tuple(answers), labels, seed)
+        return cls(content_text(turns[asked]), tuple(answers), labels, seed, asked > 0)
 
     @property
     def is_ranked(self) -> bool:
@@ -128,6 +132,16 @@ def _with_answer(candidate: Candidate, old: str, new: str) -> Candidate:
 def _with_last(turns: list[Message], role: str, edit: Callable[[str], str]) -> list[Message]:
     last = _last(turns, role)
     return [
-        turn | {"content": edit(content_text(turn))} if index == last else turn
+        _with_text(turn, edit(content_text(turn))) if index == last else turn
         for index, turn in enumerate(turns)
     ]
+
+
+def _with_text(turn: Message, text: str) -> Message:
+    """Parts that are not text, such as images and tool calls, stay. The text becomes one part."""
+    parts = turn.get("content")
+    if not isinstance(parts, list):
+        return turn | {"content": text}
+    others = [each for each in parts if isinstance(each, dict) and "text" not in each]
+    at = next((index for index, each in enumerate(parts) if each not in others), len(parts))
+    return turn | {"content": [*others[:at], {"type": "text", "text": text}, *others[at:]]}
