@@ -17,7 +17,7 @@ from rewardaudit.errors import ModelError
 MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
-_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.jinja", "*.tiktoken"]
+_SMALL_FILES = ["*.json", "*.txt", "*.model", "*.spm", "*.jinja", "*.tiktoken"]
 
 
 class _PatientBar(tqdm):

@@ -9,7 +9,6 @@ from transformers import AutoModelForSeq2SeqLM, GenerationConfig, LogitsProcesso
 
 from rewardaudit.cache import Cache
 from rewardaudit.engine.checkpoint import SavedCheckpoint
-from rewardaudit.engine.download import Repository
 from rewardaudit.engine.encoding import length_limit
 from rewardaudit.engine.generation import Job, batches
 from rewardaudit.engine.hardware import free_memory
@@ -36,10 +35,6 @@ class Seq2Seq:
         checkpoint = self._checkpoint = SavedCheckpoint(target, options)
         self.is_translator = checkpoint.config.model_type == "marian"
         """Whether it does one translation, and takes no instruction."""
-        if self.is_translator:
-            repository = Repository(target)
-            for name in ("source.spm", "target.spm"):
-                repository.weight_files(name)
         with warnings.catch_warnings():
             # Marian's tokenizer asks for a package that it does not use to encode.
             warnings.filterwarnings("ignore", "Recommended: pip install sacremoses")
