@@ -85,8 +85,8 @@ def open_samples(
     data: Any, reading: ReadOptions, limit: Limit, seed: int
 ) -> Iterator[list[Sample]]:
     prompts = _prompt_limit(limit)
-    if seed < 0:
-        raise UsageError(f"--seed must be 0 or more, not {seed}.")
+    if not isinstance(seed, int | np.integer) or seed < 0:
+        raise UsageError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
     sources = [Source(each, reading) for each in _data_list(data)]
     with ExitStack() as stack:
         samples = []
