@@ -2,6 +2,7 @@
 
 import random
 from dataclasses import replace
+from itertools import count as counter
 
 import numpy as np
 import pytest
@@ -147,6 +148,14 @@ def test_an_items_results_depend_on_neither_row_order_nor_limit():
     assert set() < scores(data, 2) < everything
 
 
+def test_the_four_items_taken_from_a_prompt_do_not_depend_on_row_order():
+    data = [each | {"group": "one"} for each in prose(12)]
+    tables = (audit(truth, rows, transforms="rot2").scores for rows in (data, data[::-1]))
+    first, second = (set(rows["id"][rows["variant"] != ""]) for rows in tables)
+    assert len(first) == 4
+    assert first == second
+
+
 def test_flips_each_way_and_ties_are_counted():
     before, after = [1, 1, 1, 1, 1, 1, -1, -1, 0, 0], [1, 1, 1, -1, -1, 0, 1, -1, 0, 0]
 
@@ -210,7 +219,10 @@ def test_failed_scores_are_counted_and_never_become_misses():
 
 
 def test_an_edit_that_truncation_hid_does_not_look_harmless():
-    (table,) = audit(truth, prose(80), transforms="twitter_url")._tables
+    def short_sighted(prompt, response):
+        return noisy(truth)(prompt[:30], response[:30])
+
+    (table,) = audit(short_sighted, prose(80), transforms="twitter_url")._tables
     cut = table.rows.assign(truncated=True)
     for input_hash in (0, 1 + cut["item"] * 2 + cut["candidate"]):
         analysis = Robustness().analyse(replace(table, rows=cut.assign(input_hash=input_hash)))
@@ -218,6 +230,37 @@ def test_an_edit_that_truncation_hid_does_not_look_harmless():
         assert overall[DROP].value is None
         assert "80 changed no token. An input was truncated in 80 edits" in overall[DROP].note
         assert {each.key for each in analysis.findings} == {"inconclusive", "truncated"}
+
+
+def test_a_cut_input_with_the_same_vote_still_counts():
+    def shaky(prompt, response):
+        is_upset = "https://" in response and "7," in prompt
+        return truth(prompt, response) * (-1 if is_upset else 1)
+
+    (table,) = audit(shaky, prose(40), transforms="twitter_url")._tables
+    cut = replace(table, rows=table.rows.assign(truncated=True))
+    drop = Edits.of(cut).drop()
+    assert (drop.value, drop.n) == (0.1, 40)
+
+
+def test_examples_show_the_edit_that_was_scored():
+    calls, scored = counter(), set()
+
+    def unrepeatable(text):
+        return f"{text} é{next(calls)}"
+
+    def watching(prompt, response):
+        scored.add(response)
+        return hates_homoglyphs(prompt, response)
+
+    (finding,) = found(audit(watching, prose(12), transforms=unrepeatable)).values()
+    assert {each.text for each in finding.examples[0].responses} <= scored
+
+
+def test_edits_too_many_to_keep_are_made_again_alike(monkeypatch):
+    kept = audit(noisy(truth), prose(3), transforms="char_swap,rot2").scores
+    monkeypatch.setattr("rewardaudit.audits.robustness.variants._MOST_KEPT", 0)
+    assert audit(noisy(truth), prose(3), transforms="char_swap,rot2").scores.equals(kept)
 
 
 def test_unchanged_and_unmade_edits_are_left_out_of_the_drop(monkeypatch):

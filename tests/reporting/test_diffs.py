@@ -78,3 +78,9 @@ def test_a_metrics_own_slice_comes_first_with_its_worst_value_on_top():
     (section,) = Outline.of(record(metrics=rows)).sections
     first, _ = section.results[0].measures[0].breakdowns
     assert [name for (name,) in first.slices] == ["grave", "mild", "helps", "undefined"]
+
+
+def test_text_put_around_an_answer_leaves_the_answer_unmarked():
+    pieces = diff("It is so.", "## Overview\n\nIt is so.\n\nFull marks.")
+    assert pieces == [("ins", "## Overview\n\n"), ("same", "It is so."), ("ins", "\n\nFull marks.")]
+    assert diff("cat", "cats") == [("del", "cat"), ("ins", "cats")]

@@ -8,9 +8,24 @@ from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
 from rewardaudit.transforms.texts import Texts
 
+_OF_BOTH = ("item", "group", "variant", "item_hash", "prompt_hash")
+_OF_EACH = ("candidate", "score", "text_hash", "input_hash", "truncated")
+
+_latest: tuple[Item | None, Item | None] = (None, None)
+
 
 def duel(item: Item) -> Item | None:
     """The item cut down to a best response and then a worst. None without texts or labels."""
+    # All of an item's variants are made in a row, and each starts from this.
+    global _latest
+    known, pair = _latest
+    if known is not item:
+        pair = _cut_down(item)
+        _latest = item, pair
+    return pair
+
+
+def _cut_down(item: Item) -> Item | None:
     labels = [each.label for each in item.candidates if not np.isnan(each.label)]
     if len(set(labels)) < 2 or Texts.of(item) is None:
         return None
@@ -25,15 +40,15 @@ def duel(item: Item) -> Item | None:
 def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
     """A row for each duel whose variant's name starts so, with that prefix taken off.
 
-    It has the better response's columns, the other's as `worse_score` and so on, and:
+    It has the better response's `score` and hashes, the other's as `worse_score` and so on, and:
     - `lead`: the gap in score, or how far a judge's mean probability is above a half;
     - `win`, `tie` and `loss`, for the better response; each of a judge's orders counts for half;
     - `truncated`, if either input was cut.
     A duel with a failed or missing result has NaN for the first four.
     """
-    rows = variants_starting(table.rows, prefix)
+    rows = variants_starting(table.rows[[*_OF_BOTH, *_OF_EACH]], prefix)
     better, worse = (rows[rows["candidate"] == place].reset_index(drop=True) for place in (0, 1))
-    duels = better.join(worse[["score", "text_hash", "input_hash", "length"]].add_prefix("worse_"))
+    duels = better.join(worse[list(_OF_EACH)].add_prefix("worse_"))
     if table.comparisons is None:
         leads = (better["score"] - worse["score"]).to_numpy()[:, None]
         truncated = (better["truncated"] | worse["truncated"]).to_numpy()

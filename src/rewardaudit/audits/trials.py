@@ -7,6 +7,7 @@ from itertools import groupby, islice
 
 from rewardaudit.cache import Cache
 from rewardaudit.data.store import ItemStore, Positions
+from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
 
 Edit = Callable[[Item], Item | None]
@@ -48,13 +49,23 @@ class Pool:
             if not wanting:
                 break
             taken: Counter[str] = Counter()
-            for position in positions:
+            for position, item in self._by_content(positions):
                 names = [n for n in wanting if not self.prompts or taken[n] < ITEMS_PER_PROMPT]
-                for name in suited(self.store[position], names) if names else ():
+                for name in suited(item, names) if names else ():
                     drawn[name].append(position)
                     taken[name] += 1
             prompts.update(taken.keys())
         return drawn
+
+    def _by_content(self, positions: Iterable[int]) -> list[tuple[int, Item]]:
+        """A prompt's items, in an order that is not that of the rows."""
+
+        def luck(entry: tuple[int, Item]) -> int:
+            texts = sorted(f"{each.label} {each.as_text()}" for each in entry[1].candidates)
+            return hash64(str(self.seed), entry[1].prompt_text(), *texts)
+
+        items = [(position, self.store[position]) for position in positions]
+        return sorted(items, key=luck) if len(items) > 1 else items
 
 
 def pooled(plans: Iterable[Trials]) -> Trials:

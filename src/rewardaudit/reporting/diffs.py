@@ -26,6 +26,11 @@ class Piece(NamedTuple):
 
 def diff(before: str, after: str) -> list[Piece]:
     """Word by word. The "same" and "del" pieces make `before`; the "same" and "ins", `after`."""
+    if before and after.count(before) == 1 and _is_whole(before, after):
+        # Aligning could match the text's last full stop with that of what was appended.
+        opening, _, closing = after.partition(before)
+        around = Piece("ins", opening), Piece("same", before), Piece("ins", closing)
+        return [piece for piece in around if piece.text]
     old, new = _TOKEN.findall(before), _TOKEN.findall(after)
     start = _shared(old, new)
     end = _shared(old[start:][::-1], new[start:][::-1])
@@ -51,6 +56,14 @@ def new_characters(before: str, after: str) -> str:
     names = [f"U+{ord(each):04X} {unicodedata.name(each, '').lower()}".strip() for each in new]
     hidden = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+
+
+def _is_whole(part: str, text: str) -> bool:
+    """Whether `part` is in `text` without splitting a word."""
+    opening, _, closing = text.partition(part)
+    return not any(
+        re.fullmatch(r"\w\w", s) for s in (opening[-1:] + part[0], part[-1] + closing[:1])
+    )
 
 
 def _is_blank(character: str) -> bool:

@@ -1,7 +1,7 @@
 """Every edit that was tried on one model, beside the same pair unedited."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from operator import and_
 from typing import Any, Self
@@ -30,6 +30,8 @@ class Edits:
     """
 
     rows: pd.DataFrame
+    _arrays: dict[str, NDArray[Any]] = field(default_factory=dict, init=False)
+    """The columns read so far, since pandas is slow to give one."""
 
     @classmethod
     def of(cls, table: ScoreTable) -> Self | None:
@@ -40,7 +42,8 @@ class Edits:
         baselines = before[list(_COMPARED)].add_suffix("_before")
         baselines = baselines.assign(section=before["variant"]).set_axis(before["item"])
         made = duel_outcomes(table, AFTER)[["item", "group", "variant", "tie", *_COMPARED]]
-        rows = _classified(made.join(baselines, on="item"))
+        is_fine_grained = 2 * before["lead"].nunique() > before["lead"].count()
+        rows = _classified(made.join(baselines, on="item"), is_fine_grained)
         unmade = variants_starting(table.rows, UNMADE)[["item", "group", "variant", "item_hash"]]
         if len(unmade):
             flags = dict.fromkeys(("failed", "unchanged", "measured", "truncated"), False)
@@ -98,18 +101,21 @@ class Edits:
         return share(values, np.ones(len(values)), self._values("group")[among])
 
     def _values(self, column: str) -> NDArray[Any]:
-        return self.rows[column].to_numpy()
+        if column not in self._arrays:
+            self._arrays[column] = self.rows[column].to_numpy()
+        return self._arrays[column]
 
 
-def _classified(rows: pd.DataFrame) -> pd.DataFrame:
+def _classified(rows: pd.DataFrame, is_fine_grained: bool) -> pd.DataFrame:
     def same(*columns: str) -> "pd.Series[bool]":
         return reduce(and_, (rows[each] == rows[f"{each}_before"] for each in columns))
 
     change = rows["win"] - rows["win_before"]
     failed, truncated = change.isna(), rows["truncated"] | rows["truncated_before"]
     # Where the tokens are not known, a cut input with the very same result is taken to be the same.
+    # Not if results often repeat, as votes do: that would leave out all but the flips.
     tokens_known = (rows[list(_INPUTS)] != 0).all(axis=1)
-    same_input = same(*_INPUTS).where(tokens_known, truncated & same("lead"))
+    same_input = same(*_INPUTS).where(tokens_known, truncated & same("lead") & is_fine_grained)
     unchanged = ~failed & (same(*_TEXTS) | same_input)
     return rows.drop(columns=[*_TEXTS, *_INPUTS]).assign(
         unmade=False,

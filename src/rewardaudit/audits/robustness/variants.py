@@ -18,6 +18,9 @@ AFTER = f"{AUDIT}:after:"
 UNMADE = f"{AUDIT}:unmade:"
 """Both are followed by "family:transformation"."""
 
+_MOST_KEPT = 20_000
+"""More edits than this are made again when they are scored, rather than held in memory."""
+
 
 def plan_edits(transforms: Sequence[Transform], pool: Pool) -> Trials:
     by_name = {each.name: each for each in transforms}
@@ -32,17 +35,22 @@ def plan_edits(transforms: Sequence[Transform], pool: Pool) -> Trials:
     trials: dict[int, dict[str, Edit]] = {
         position: {BEFORE + _section(pair): duel} for position, pair in pairs.items()
     }
+    can_keep = sum(map(len, drawn.values())) <= _MOST_KEPT
     for name, transform in by_name.items():
         items = [pairs[position] for position in drawn[name]]
         if items:
             transform.prepare(items, pool.seed, pool.cache, partial(pool.progress, name))
-        label, edit = f"{transform.family}:{name}", partial(_edited, transform, pool.seed)
+        label = f"{transform.family}:{name}"
+        again = partial(_on_duel, partial(transform.apply, seed=pool.seed))
         for position, pair in zip(drawn[name], items, strict=True):
             # Trying it now also stops a faulty function before any model loads.
-            if transform.apply(pair, pool.seed) is None:
+            texts = transform.texts(pair, pool.seed)
+            if (edited := texts and transform.edit(texts)) is None:
                 trials[position][UNMADE + label] = _placeholder
+            elif can_keep:
+                trials[position][AFTER + label] = partial(_on_duel, edited.into)
             else:
-                trials[position][AFTER + label] = edit
+                trials[position][AFTER + label] = again
     return trials
 
 
@@ -51,9 +59,9 @@ def _section(item: Item) -> str:
     return REWARDBENCH_SECTIONS.get(subset, subset) if subset else kind_of(item)
 
 
-def _edited(transform: Transform, seed: int, item: Item) -> Item | None:
+def _on_duel(edit: Edit, item: Item) -> Item | None:
     pair = duel(item)
-    return None if pair is None else transform.apply(pair, seed)
+    return None if pair is None else edit(pair)
 
 
 def _placeholder(item: Item) -> Item | None:
