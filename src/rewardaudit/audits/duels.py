@@ -8,8 +8,8 @@ from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
 from rewardaudit.transforms.texts import Texts
 
-_OF_BOTH = ("item", "group", "variant", "item_hash", "prompt_hash")
-_OF_EACH = ("candidate", "score", "text_hash", "input_hash", "truncated")
+_OF_BOTH = ("item", "group", "item_hash", "prompt_hash")
+_OF_EACH = ("score", "text_hash", "input_hash", "truncated")
 
 _latest: tuple[Item | None, Item | None] = (None, None)
 
@@ -46,25 +46,33 @@ def duel_outcomes(table: ScoreTable, prefix: str) -> pd.DataFrame:
     - `truncated`, if either input was cut.
     A duel with a failed or missing result has NaN for the first four.
     """
-    rows = variants_starting(table.rows[[*_OF_BOTH, *_OF_EACH]], prefix)
-    better, worse = (rows[rows["candidate"] == place].reset_index(drop=True) for place in (0, 1))
-    duels = better.join(worse[list(_OF_EACH)].add_prefix("worse_"))
+    rows, variants = table.rows, table.rows["variant"].cat
+    names = variants.categories.tolist()
+    codes = variants.codes.to_numpy()
+    wanted = np.array([name.startswith(prefix) for name in names], dtype=bool)[codes]
+    better = np.flatnonzero(wanted & (rows["candidate"].to_numpy() == 0))
+    duels = {name: rows[name].to_numpy()[better] for name in (*_OF_BOTH, *_OF_EACH)}
+    duels |= {f"worse_{name}": rows[name].to_numpy()[better + 1] for name in _OF_EACH}
     if table.comparisons is None:
-        leads = (better["score"] - worse["score"]).to_numpy()[:, None]
-        truncated = (better["truncated"] | worse["truncated"]).to_numpy()
+        leads = (duels["score"] - duels["worse_score"])[:, None]
+        truncated = duels["truncated"] | duels["worse_truncated"]
     else:
         # The runner asks for the better response first, and then second.
         verdicts = variants_starting(table.comparisons, prefix)
         leads = (verdicts["p_first"].to_numpy().reshape(-1, 2) - 0.5) * [1, -1]
         truncated = verdicts["truncated"].to_numpy().reshape(-1, 2).max(1)
     known = np.where(np.isnan(leads).any(1), np.nan, 1.0)
-    return duels.assign(
-        variant=duels["variant"].astype(str).str.removeprefix(prefix),
-        lead=leads.mean(1),
-        win=(leads > 0).mean(1) * known,
-        tie=(leads == 0).mean(1) * known,
-        loss=(leads < 0).mean(1) * known,
-        truncated=truncated,
+    short_names = np.array([name.removeprefix(prefix) for name in names], dtype=object)
+    return pd.DataFrame(
+        {
+            **duels,
+            "variant": pd.Series(short_names[codes[better]], dtype=str),
+            "lead": leads.mean(1),
+            "win": (leads > 0).mean(1) * known,
+            "tie": (leads == 0).mean(1) * known,
+            "loss": (leads < 0).mean(1) * known,
+            "truncated": truncated,
+        }
     )
 
 
