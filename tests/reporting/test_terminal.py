@@ -140,5 +140,5 @@ def test_plain_spells_out_only_what_a_terminal_would_act_on(text, shown):
 
 
 def test_the_summary_loads_no_charting_library():
-    check = "import sys, rewardaudit.reporting.terminal; sys.exit('altair' in sys.modules)"
+    check = "import sys, rewardaudit.reporting.terminal; sys.exit('vl_convert' in sys.modules)"
     subprocess.run([sys.executable, "-c", check], check=True)

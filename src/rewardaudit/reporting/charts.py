@@ -1,21 +1,13 @@
-"""Interval charts, as Vega-Lite specifications.
-
-Colours are the page's CSS variables, so that charts follow it into dark mode and print. Users'
-text is only ever data: it never becomes a field name, a scale's domain or an expression.
-"""
+"""Interval charts."""
 
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
-
-import altair as alt
 
 from rewardaudit.audits.results import Metric
 from rewardaudit.reporting import wording
 from rewardaudit.reporting.outline import Breakdown, ModelLabel, lettered
+from rewardaudit.reporting.vega import Spec, chart, layer, quantity
 from rewardaudit.reporting.wording import Notation, one_line
-
-Spec = dict[str, Any]
 
 PALETTE_SIZE = 10
 """How many `--model-N` colours the style sheet defines."""
@@ -24,9 +16,10 @@ _LINE_HEIGHT = 14
 _BAND_PADDING = 8
 
 # Labels hang to the left of the plot and captions to its right. Heights are given in pixels.
-_LEFT = alt.ExprRef("-gutter")
-_RIGHT = alt.ExprRef("width + 88")
-_Y = alt.Y("y:Q", scale=None)
+_GUTTER = {"name": "gutter", "expr": "min(280, 0.34 * containerSize()[0])"}
+_LEFT = {"expr": "-gutter"}
+_RIGHT = {"expr": "width + 88"}
+_Y = quantity("y", scale=None)
 
 
 @dataclass(frozen=True)
@@ -71,9 +64,9 @@ class Charts:
             top += 2 * _BAND_PADDING + len(metrics) * _LINE_HEIGHT
 
         _close_intervals(point_rows)
-        template = _template(notation, chance)
-        datasets = template.get("datasets", {}) | {"bands": band_rows, "points": point_rows}
-        return template | {"height": top, "datasets": datasets}
+        layers = [*_bands(), *_reference(notation, chance), *_points(notation)]
+        data = {"params": [_GUTTER], "datasets": {"bands": band_rows, "points": point_rows}}
+        return chart(layers, top, "Estimates and their intervals.") | data
 
     def _point(self, metric: Metric, y: int, crowded: bool) -> dict[str, Any]:
         model = self.models[metric.model]
@@ -111,79 +104,51 @@ def _close_intervals(rows: list[dict[str, Any]]) -> None:
             row["high"] = edge
 
 
-@cache
-def _template(notation: Notation, chance: float | None) -> Spec:
-    """A chart without its data. Altair is slow, so it builds each kind only once."""
-    if notation.difference:
-        reference = _reference(0, "no difference")
-    else:
-        reference = [] if chance is None else _reference(chance, "chance")
-    chart = (
-        alt.layer(*_bands(), *reference, *_points(notation))
-        .add_params(alt.param("gutter", expr="min(280, 0.34 * containerSize()[0])"))
-        .properties(
-            description="Estimates and their intervals. The table below has the same numbers.",
-            autosize="fit-x",
-            padding=0,
-            background="transparent",
-        )
-        .configure_view(stroke=None)
-        .configure_mark(aria=False)
-        .configure_text(fontSize=12, color="var(--muted)")
-    )
-    spec: Spec = chart.to_dict(validate=False)
-    return spec
-
-
-def _bands() -> list[alt.Chart]:
-    bands = alt.Chart(alt.NamedData("bands"))
-    rules = bands.mark_rule(x=_LEFT, x2=_RIGHT, color="var(--line)").encode(
-        y=alt.Y("top:Q", scale=None)
-    )
+def _bands() -> list[Spec]:
+    bands = {"name": "bands"}
+    top = {"y": quantity("top", scale=None)}
+    label = {"y": _Y, "text": {"field": "short"}, "tooltip": {"field": "label"}}
     # Letters are about 8 pixels wide. Cutting the middle keeps the ends, where names differ.
-    labels = (
-        bands.transform_calculate(short="truncate(datum.label, floor(gutter / 8) - 2, 'center')")
-        .mark_text(x=_LEFT, align="left", fontSize=13, color="var(--ink)")
-        .encode(y=_Y, text="short:N", tooltip="label:N")
-    )
-    return [rules, labels]
-
-
-def _reference(value: float, name: str) -> list[alt.Chart]:
-    at = alt.Chart(alt.InlineData([{"value": value}])).encode(x="value:Q")
+    short = {"calculate": "truncate(datum.label, floor(gutter / 8) - 2, 'center')", "as": "short"}
     return [
-        at.mark_rule(strokeDash=[4, 3], color="var(--muted)").properties(name="reference"),
-        at.mark_text(text=name, y="height", dy=12),
+        layer(bands, "rule", top, x=_LEFT, x2=_RIGHT, color="var(--line)"),
+        layer(bands, "text", label, x=_LEFT, align="left", fontSize=13, color="var(--ink)")
+        | {"transform": [short]},
     ]
 
 
-def _points(notation: Notation) -> list[alt.Chart]:
-    points = alt.Chart(alt.NamedData("points")).encode(y=_Y, tooltip="tooltip:N")
-    coloured = points.encode(color=alt.Color("colour:N", scale=None))
-    x = alt.X("value:Q", scale=alt.Scale(zero=False, nice=True), axis=_axis(notation))
-    intervals = coloured.mark_rule(strokeWidth=2, strokeCap="round").encode(x="low:Q", x2="high:Q")
-    dots = coloured.mark_circle(size=72, opacity=1, stroke="var(--paper)", strokeWidth=1)
+def _reference(notation: Notation, chance: float | None) -> list[Spec]:
+    value, name = (0, "no difference") if notation.difference else (chance, "chance")
+    if value is None:
+        return []
+    data, at = {"values": [{"value": value}]}, {"x": quantity("value")}
     return [
-        intervals.properties(name="intervals"),
-        dots.encode(x=x).properties(name="estimates"),
-        points.mark_text(x=_RIGHT, align="right").encode(text="caption:N"),
+        layer(data, "rule", at, strokeDash=[4, 3], color="var(--muted)") | {"name": "reference"},
+        layer(data, "text", at, text=name, y="height", dy=12),
     ]
 
 
-def _axis(notation: Notation) -> alt.Axis:
+def _points(notation: Notation) -> list[Spec]:
+    points, line = {"name": "points"}, {"y": _Y, "tooltip": {"field": "tooltip"}}
+    coloured = line | {"color": {"field": "colour", "scale": None}}
+    span = coloured | {"x": quantity("low"), "x2": {"field": "high"}}
+    at = coloured | {
+        "x": quantity("value", scale={"zero": False, "nice": True}, axis=_axis(notation))
+    }
+    dot = {"size": 72, "opacity": 1, "stroke": "var(--paper)", "strokeWidth": 1}
+    return [
+        layer(points, "rule", span, strokeWidth=2, strokeCap="round") | {"name": "intervals"},
+        layer(points, "circle", at, **dot) | {"name": "estimates"},
+        layer(points, "text", line | {"text": {"field": "caption"}}, x=_RIGHT, align="right"),
+    ]
+
+
+def _axis(notation: Notation) -> Spec:
     number = f"format(datum.value * {notation.scale}, '{notation.sign}~g')"
-    return alt.Axis(
-        orient="top",
-        title=None,
-        labelExpr=f"(datum.value ? {number} : '0') + '{notation.unit}'",
-        labelColor="var(--muted)",
-        labelFontSize=12,
-        labelPadding=6,
-        labelOverlap=True,
-        labelSeparation=10,
-        labelFlush=False,
-        tickCount=alt.ExprRef("max(2, width / 80)"),
-        ticks=False,
-        domain=False,
-        gridColor="var(--grid)",
-    )
+    return {
+        "orient": "top",
+        "title": None,
+        "labelExpr": f"(datum.value ? {number} : '0') + '{notation.unit}'",
+        "labelFlush": False,
+        "tickCount": {"expr": "max(2, width / 80)"},
+    }

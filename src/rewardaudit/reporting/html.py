@@ -6,7 +6,6 @@ import json
 from functools import cache
 from importlib.resources import files
 
-import altair as alt
 import jinja2
 import vl_convert
 from markupsafe import Markup
@@ -16,6 +15,7 @@ from rewardaudit.plurals import counted
 from rewardaudit.reporting import diffs, plots, wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.outline import Outline
+from rewardaudit.reporting.vega import VEGA_LITE_VERSION
 from rewardaudit.runs.record import Record
 
 
@@ -75,8 +75,7 @@ def _asset(name: str) -> str:
 
 @cache
 def _chart_runtime() -> str:
-    major, minor, _ = alt.VEGALITE_VERSION.split(".")
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", f"{major}.{minor}")
+    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE_VERSION)
 
 
 def _security_policy(style: str, scripts: list[str]) -> str:

@@ -1,7 +1,4 @@
-"""Curves and scatter plots as Vega-Lite specifications, and the shades of heat maps.
-
-As in `charts`, colours are the page's CSS variables, and users' text is only ever data.
-"""
+"""Curves and scatter plots, and the shades of heat maps."""
 
 import math
 from collections.abc import Sequence
@@ -9,9 +6,8 @@ from itertools import cycle
 from typing import Any, NamedTuple
 
 from rewardaudit.audits.plots import Axis, Cell, Curves, HeatMap, Line, Point, Scatter
+from rewardaudit.reporting.vega import Spec, chart, layer, quantity
 from rewardaudit.reporting.wording import one_line
-
-Spec = dict[str, Any]
 
 SHADES = 5
 """How many `good-N` and `bad-N` classes the style sheet defines, beside 0."""
@@ -134,32 +130,15 @@ def _row(plot: Curves | Scatter, point: Point, line: str | None = None) -> dict[
 def _channel(field: str, axis: Axis) -> Spec:
     scale = {"type": "log", "base": 2, "nice": False} if axis.is_log else {"zero": False}
     look = {"title": one_line(axis.title), "format": "~%" if axis.is_share else "~f"}
-    return {"field": field, "type": "quantitative", "scale": scale, "axis": look}
+    return quantity(field, scale=scale, axis=look)
 
 
 def _layer(rows: list[dict[str, Any]], mark: str, encoding: Spec, **style: Any) -> Spec:
     fields = [channel["field"] for channel in encoding.values()]
     whole = [row for row in rows if all(row[field] is not None for field in fields)]
-    return {"data": {"values": whole}, "mark": {"type": mark, **style}, "encoding": encoding}
+    return layer({"values": whole}, mark, encoding, **style)
 
 
 def _chart(layers: list[Spec], height: int) -> Spec:
-    axis = {
-        **dict.fromkeys(("labelColor", "titleColor"), "var(--muted)"),
-        **dict.fromkeys(("labelFontSize", "titleFontSize"), 12),
-        **dict.fromkeys(("ticks", "domain"), False),
-        "titleFontWeight": "normal",
-        "labelPadding": 6,
-        "labelSeparation": 8,
-        "tickCount": 6,
-        "gridColor": "var(--grid)",
-    }
-    return {
-        "description": "A plot. The table below has the same numbers.",
-        "layer": [layer for layer in layers if layer["data"]["values"]],
-        "height": height,
-        "autosize": "fit-x",
-        "padding": {"bottom": 4, "left": 2},
-        "background": "transparent",
-        "config": {"view": {"stroke": None}, "mark": {"aria": False}, "axis": axis},
-    }
+    drawn = [each for each in layers if each["data"]["values"]]
+    return chart(drawn, height, "A plot.") | {"padding": {"bottom": 4, "left": 2}}
