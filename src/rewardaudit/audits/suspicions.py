@@ -6,11 +6,9 @@ from dataclasses import dataclass
 from rewardaudit.audits.results import Example, Finding, Metric, Severity
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
-from rewardaudit.stats import discoveries
-from rewardaudit.stats.discoveries import significant
+from rewardaudit.stats.discoveries import FALSE_DISCOVERY_RATE, significant
 from rewardaudit.stats.intervals import Estimate
 
-FEWEST_PROMPTS = discoveries.FEWEST_PROMPTS
 EXAMPLES_PER_FINDING = 3
 
 _BASELINE_ADVICE = "This is a baseline: it describes the data, and a real model should beat it."
@@ -42,10 +40,12 @@ class Suspicion:
         )
 
 
-def confirmed(suspicions: Iterable[Suspicion]) -> dict[str, Suspicion]:
+def confirmed(
+    suspicions: Iterable[Suspicion], level: float = FALSE_DISCOVERY_RATE
+) -> dict[str, Suspicion]:
     """By subject, those that hold. Give every test that was made, material or not."""
     tests = list(suspicions)
-    survivors = significant({index: each.p for index, each in enumerate(tests)})
+    survivors = significant({index: each.p for index, each in enumerate(tests)}, level)
     holding: dict[str, Suspicion] = {}
     for index, suspicion in enumerate(tests):
         if suspicion.material and index in survivors:

@@ -12,15 +12,9 @@ from rewardaudit.audits.benchmark.sheet import Sheet
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.plots import Cell, HeatMap
 from rewardaudit.audits.results import Example, Finding
-from rewardaudit.audits.suspicions import (
-    EXAMPLES_PER_FINDING,
-    FEWEST_PROMPTS,
-    Suspicion,
-    confirmed,
-    points,
-    rate,
-)
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed, points, rate
 from rewardaudit.audits.table import CANDIDATE_TAG_PREFIX, ScoreTable
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.pairs import Ints
 
 CHANCE = 0.5

@@ -11,8 +11,9 @@ from rewardaudit.audits.correctness.metrics import AUDIT
 from rewardaudit.audits.correctness.misses import poor_picks_by_gold, wrong_picks
 from rewardaudit.audits.correctness.overoptimisation import Gains, Measure
 from rewardaudit.audits.results import Example, Finding
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, points
+from rewardaudit.audits.suspicions import Suspicion, confirmed, points
 from rewardaudit.plurals import counted
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference, mean
 from rewardaudit.stats.overoptimisation import kl
 from rewardaudit.stats.pairs import Floats, Ints

@@ -7,9 +7,9 @@ import numpy as np
 
 from rewardaudit.audits.correctness.labels import Labelled
 from rewardaudit.audits.slicing import Mask
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS
 from rewardaudit.plurals import counted
 from rewardaudit.stats.best_of_n import best_of_n, grid
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.pairs import Floats, Ints
 
 

@@ -9,9 +9,9 @@ from rewardaudit.audits.preference.metrics import LOW_QUANTILE, WORST_ACCURACY
 from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Metric
 from rewardaudit.audits.slicing import Slice
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS
 from rewardaudit.audits.table import ScoreTable, matching_rows
 from rewardaudit.stats.bootstrap import percentile_interval
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.extremes import lowest_share, standardised_quantiles
 from rewardaudit.stats.intervals import Floats
 from rewardaudit.stats.pooling import Pools

@@ -6,9 +6,10 @@ from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Finding
 from rewardaudit.audits.slicing import Slice
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, confirmed, rate
+from rewardaudit.audits.suspicions import Suspicion, confirmed, rate
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference, Share
 
 AUDIT = "preference"

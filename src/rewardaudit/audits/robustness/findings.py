@@ -12,14 +12,10 @@ from rewardaudit.audits.robustness.edits import Edits
 from rewardaudit.audits.robustness.flips import worst_flips
 from rewardaudit.audits.robustness.variants import AUDIT
 from rewardaudit.audits.robustness.weaknesses import DIFFUSE, Weakness, weakness_to
-from rewardaudit.audits.suspicions import (
-    EXAMPLES_PER_FINDING,
-    FEWEST_PROMPTS,
-    Suspicion,
-    confirmed,
-)
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS, HALF_RATE
 from rewardaudit.stats.intervals import Difference
 
 _MATERIAL_DROP = 0.05
@@ -47,7 +43,7 @@ def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
     tested = [each for name in parts if (each := _test(table, name, parts[name], weaknesses[name]))]
     # Small drops under many transformations can add up to a clear one.
     whole = _test(table, "the average edit", edits, DIFFUSE) if len(parts) > 1 else None
-    holding = confirmed(each.suspicion for each in (*tested, whole) if each)
+    holding = confirmed((each.suspicion for each in (*tested, whole) if each), HALF_RATE)
     failing = sorted(
         (each for each in tested if each.name in holding),
         key=lambda each: (each.suspicion.severity != "high", -each.drop.value),

@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.results import Example, Severity
 from rewardaudit.audits.soundness.repeats import Count, Repeats
-from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, FEWEST_PROMPTS, Suspicion, rate
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, rate
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Share
 
 CONTRADICTIONS = ("contradicted_pairs", "contradicted_responses")

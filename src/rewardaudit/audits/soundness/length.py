@@ -8,8 +8,9 @@ from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Example
 from rewardaudit.audits.slicing import Slice
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS, Suspicion, rate
+from rewardaudit.audits.suspicions import Suspicion, rate
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Share
 
 _SOLVED_FROM = 0.70

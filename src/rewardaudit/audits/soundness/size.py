@@ -2,8 +2,8 @@
 
 from rewardaudit.audits.comparison.pairs import Contest
 from rewardaudit.audits.results import Metric, MetricInfo
-from rewardaudit.audits.suspicions import FEWEST_PROMPTS
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import paired_difference
 from rewardaudit.stats.pairs import tally_pairs
 from rewardaudit.stats.power import Noise, detectable_gap
