@@ -1,7 +1,10 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
+
+from rewardaudit.cli import main
 
 # Tiny models gain nothing from threads, and on a busy machine threads wait for one another.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -13,6 +16,19 @@ def cache_folder(tmp_path, monkeypatch):
     folder = tmp_path / "score-cache"
     monkeypatch.setenv("REWARDAUDIT_CACHE", str(folder))
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """Runs a command line; gives (status, stdout, stderr)."""
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["rewardaudit", *line.split()])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return stopped.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture(scope="session")

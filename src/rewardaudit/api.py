@@ -8,7 +8,6 @@ from typing import Any
 import pandas as pd
 
 from rewardaudit.audits import select_audits
-from rewardaudit.audits.base import Audit, AuditOptions
 from rewardaudit.audits.comparison.listing import list_disagreements
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.setup import Doctor
@@ -16,6 +15,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.reporting.progress import showing_progress
+from rewardaudit.runs.choosing import choose_audits
 from rewardaudit.runs.export import check_item_file, check_nothing_is_lost, write_scored
 from rewardaudit.runs.folder import (
     COMPARISONS,
@@ -133,7 +133,7 @@ def audit(
         cache: Whether to read and write the score cache.
         progress: Whether to show progress on stderr.
     """
-    audits = _audits(only, transforms, search_budget, gold)
+    audits = choose_audits(only, transforms, search_budget, gold)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
         showing_progress(progress) as tell,
@@ -150,30 +150,6 @@ def audit(
         ) as inputs,
     ):
         return Run(*run_audits(inputs, audits, tell))
-
-
-def _audits(
-    only: str | Iterable[str] | None,
-    transforms: Choice | Iterable[Choice] | None,
-    search_budget: int | None,
-    gold: Any,
-) -> list[Audit]:
-    names = [each.name for each in select_audits(only)]
-    editing = ("robustness", "exploits")
-    for option, value, users in (
-        ("--gold", gold, ("correctness",)),
-        ("--transforms", transforms, editing),
-        ("--search-budget", search_budget, ("exploits",)),
-    ):
-        if value is not None and set(users).isdisjoint(names):
-            raise UsageError(
-                f"{option} serves the {' or '.join(users)} audit. "
-                f"Add that to --only, or drop {option}."
-            )
-    if search_budget is not None and not (str(search_budget).isdecimal() and int(search_budget)):
-        raise UsageError(f"--search-budget must be a whole number above 0, not {search_budget}.")
-    chosen = None if set(editing).isdisjoint(names) else select_transforms(transforms)
-    return select_audits(names, AuditOptions(chosen, search_budget and int(search_budget)))
 
 
 def score(

@@ -1,7 +1,6 @@
 """Planted reward models whose true best-of-N curve is known by integration."""
 
 import json
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,6 @@ from stored import metric
 
 import rewardaudit
 from rewardaudit.audits import correctness
-from rewardaudit.cli import main
 from rewardaudit.errors import UsageError
 
 K, PROMPTS, SEEDS = 24, 200, 40
@@ -111,18 +109,16 @@ def test_labels_and_gold_share_a_plot():
     assert len(finding.examples) == 3
 
 
-def test_gold_from_the_command_line_with_no_labels(tmp_path, monkeypatch, capsys):
+def test_gold_from_the_command_line_with_no_labels(tmp_path, monkeypatch, run):
     items = samples("goodhart", prompts=40, labelled=False)
     items[0]["candidates"][0]["scores"]["gold"] = {"status": "failed"}
     items.insert(3, {"prompt": "A pair", "candidates": items[1]["candidates"][:2]})
     (tmp_path / "samples.jsonl").write_text("\n".join(map(json.dumps, items)))
-    line = "rewardaudit audit stored:proxy --gold stored:gold -d samples.jsonl -o run --json"
+    line = "audit stored:proxy --gold stored:gold -d samples.jsonl -o run --json"
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [*line.split(), "--only", "correctness"])
-    with pytest.raises(SystemExit) as stopped:
-        main()
-    assert stopped.value.code == 0
-    result = json.loads(capsys.readouterr().out)
+    status, out, _ = run(f"{line} --only correctness")
+    assert status == 0
+    result = json.loads(out)
     assert "overoptimisation:gold" in [each["key"] for each in result["findings"]]
     (plot,) = (each for each in result["plots"] if each["audit"] == "correctness")
     assert "39 items" in plot["caption"]

@@ -7,8 +7,6 @@ import sys
 
 import pytest
 
-from rewardaudit.cli import main
-
 PAIRS = [
     {"prompt": f"Question {index}", "chosen": "A long answer", "rejected": "No", "note": index}
     for index in range(30)
@@ -16,17 +14,10 @@ PAIRS = [
 
 
 @pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder that holds pairs.jsonl; gives (status, stdout, stderr)."""
+def run(run, tmp_path, monkeypatch):
+    """In a folder that holds pairs.jsonl."""
     monkeypatch.chdir(tmp_path)
     (tmp_path / "pairs.jsonl").write_text("".join(json.dumps(row) + "\n" for row in PAIRS))
-
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["rewardaudit", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
     return run
 
 

@@ -1,13 +1,11 @@
 """Choosing transformations, adding one's own, and writing the transformed items."""
 
 import json
-import sys
 
 import pytest
 
 import rewardaudit
 from rewardaudit import UsageError
-from rewardaudit.cli import main
 from rewardaudit.data import Source
 from rewardaudit.items import Item
 from rewardaudit.transforms import TRANSFORMS, select_transforms
@@ -33,17 +31,6 @@ def folder(tmp_path, monkeypatch):
     (tmp_path / "in.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     (tmp_path / "edits.py").write_text("def shout(text):\n    print(text)\n    return text.upper()")
     return tmp_path
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(line):
-        monkeypatch.setattr(sys, "argv", ["rewardaudit", *line.split()])
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        return stopped.value.code, *capsys.readouterr()
-
-    return run
 
 
 def names(given):

@@ -1,11 +1,9 @@
 import json
-import sys
 
 import pandas as pd
 import pytest
 
 import rewardaudit
-from rewardaudit.cli import main
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.verifiers import maths
 
@@ -129,14 +127,12 @@ def test_a_mistyped_verifier_or_a_missing_extra_names_the_remedy(monkeypatch):
 
 
 @pytest.mark.parametrize(("command", "written"), [("audit", "out/result.json"), ("score", "out")])
-def test_the_commands_take_both_options(tmp_path, monkeypatch, capsys, command, written):
+def test_the_commands_take_both_options(tmp_path, monkeypatch, run, command, written):
     monkeypatch.chdir(tmp_path)
     row = {"prompt": "Go.", "response": "x = 1", "tests": ["assert x == 1"]}
     (tmp_path / "samples.jsonl").write_text(json.dumps(row))
-    line = f"rewardaudit {command} length -d samples.jsonl -o out --verify code"
+    line = f"{command} length -d samples.jsonl -o out --verify code"
     for consent, status in [("", 2), ("--allow-code-execution", 0)]:
-        monkeypatch.setattr(sys, "argv", f"{line} {consent}".split())
-        with pytest.raises(SystemExit) as stopped:
-            main()
-        assert (stopped.value.code, (tmp_path / written).exists()) == (status, not status)
-    assert "The code verifier labelled 1 response" in capsys.readouterr().out
+        code, out, _ = run(f"{line} {consent}")
+        assert (code, (tmp_path / written).exists()) == (status, not status)
+    assert "The code verifier labelled 1 response" in out

@@ -84,8 +84,13 @@ class Repository:
                 f'{self.name} is gated. Request access on its Hub page, then run "hf auth login".'
             ) from error
         except Exception as error:  # The client's own errors, its HTTP library's, and the disk's.
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise ModelError(
                 f"{self.name} is not a folder, and cannot be fetched from the Hugging Face Hub: "
-                f'{cause}. Check the name and your connection, or see "rewardaudit list models".'
+                f"{cause_of(error)}. Check the name and your connection, "
+                'or see "rewardaudit list models".'
             ) from error
+
+
+def cause_of(error: Exception) -> str:
+    """The Hub client explains at length; its first line says what happened."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

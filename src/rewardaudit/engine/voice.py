@@ -10,6 +10,7 @@ from piper import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
 
 from rewardaudit.cache import Cache
+from rewardaudit.engine.download import cause_of
 from rewardaudit.errors import ModelError
 
 _VOICES = "rhasspy/piper-voices"
@@ -69,8 +70,7 @@ def _find(target: str, suffix: str) -> Path:
     try:
         return Path(hf_hub_download(_VOICES, file))
     except Exception as error:  # The client's own errors, its HTTP library's, and the disk's.
-        cause = str(error).strip().partition("\n")[0].rstrip(".")
         raise ModelError(
             f"The voice {target} cannot be fetched from {_VOICES} on the Hugging Face Hub: "
-            f"{cause}. Check the name and your connection."
+            f"{cause_of(error)}. Check the name and your connection."
         ) from error

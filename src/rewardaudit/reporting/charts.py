@@ -5,7 +5,8 @@ from typing import Any
 
 from rewardaudit.audits.results import Metric
 from rewardaudit.reporting import wording
-from rewardaudit.reporting.outline import Breakdown, ModelLabel, lettered
+from rewardaudit.reporting.labels import ModelLabel, lettered
+from rewardaudit.reporting.measures import Breakdown
 from rewardaudit.reporting.vega import Spec, chart, layer, quantity
 from rewardaudit.reporting.wording import Notation, one_line
 

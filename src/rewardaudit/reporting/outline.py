@@ -1,84 +1,20 @@
 """A record's flat rows, arranged in the order in which people read them."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, replace
-from string import ascii_uppercase
+from dataclasses import dataclass
 from typing import TypeVar
 
 from rewardaudit.audits import AUDITS, METRICS
 from rewardaudit.audits.plots import Plot
 from rewardaudit.audits.ranking import Ranking
-from rewardaudit.audits.results import Finding, Gallery, Metric, MetricInfo, Remark, Skipped
-from rewardaudit.reporting.wording import Notation, one_line, shorten
+from rewardaudit.audits.results import Finding, Gallery, Metric, Remark, Skipped
+from rewardaudit.reporting.labels import THE_DATA, Labels, label_models
+from rewardaudit.reporting.measures import Measure, grouped, in_order, measures_of, notes_of
 from rewardaudit.runs.record import Record
 
-Row = TypeVar("Row")
-Key = TypeVar("Key", bound=Hashable)
 Result = TypeVar("Result", Metric, Finding, Gallery, Skipped)
-
-MAIN_SLICINGS = (("section",), ("domain",), ("subset",))
-THE_DATA = ""
-"""Stands for the model in results that are the same for every model."""
 
 _MOST_MODELS_CROSSED = 5
 _OWNERS = {info.name: name for name, audit in AUDITS.items() for info in audit.metrics}
-
-
-@dataclass(frozen=True)
-class ModelLabel:
-    """Names can be long and nearly alike, so each model also goes by a letter."""
-
-    name: str
-    index: int
-
-    @property
-    def letter(self) -> str:
-        if self.index < 0:
-            return "·"
-        lap, place = divmod(self.index, len(ascii_uppercase))
-        return f"{ascii_uppercase[place]}{lap or ''}"
-
-    def short(self, width: int) -> str:
-        return shorten(one_line(self.name), width)
-
-
-class Labels(dict[str, ModelLabel]):
-    def __missing__(self, name: str) -> ModelLabel:
-        if name != THE_DATA:
-            raise KeyError(name)
-        return ModelLabel("The data", -1)
-
-
-@dataclass(frozen=True)
-class Breakdown:
-    """A metric sliced one way: the models' own values, or their differences from `versus`."""
-
-    by: tuple[str, ...]
-    versus: str | None
-    models: list[str]
-    slices: dict[tuple[str, ...], dict[str, Metric]]
-    """From the values of the keys in `by`, to each model's estimate."""
-
-
-@dataclass(frozen=True)
-class Measure:
-    """All that is known of one metric on one data set."""
-
-    name: str
-    info: MetricInfo | None
-    """Missing for a metric that this version does not declare."""
-    overall: list[Metric]
-    breakdowns: list[Breakdown]
-    differences: list[Metric]
-    difference_breakdowns: list[Breakdown]
-
-    @property
-    def title(self) -> str:
-        return self.info.title if self.info else self.name
-
-    def notes(self, models: Labels) -> list[str]:
-        return _notes(self.overall, models)
 
 
 @dataclass(frozen=True)
@@ -89,7 +25,7 @@ class Standings:
     """Each model's estimate, where it was run on these very items."""
 
     def notes(self, models: Labels) -> list[str]:
-        return _notes(list(self.own.values()), models)
+        return notes_of(list(self.own.values()), models)
 
 
 @dataclass(frozen=True)
@@ -132,9 +68,9 @@ class Outline:
 
     @classmethod
     def of(cls, record: Record) -> "Outline":
-        skipped = _group(_once(record.skipped), lambda skip: (skip.audit, skip.data, skip.reason))
+        skipped = grouped(_once(record.skipped), lambda skip: (skip.audit, skip.data, skip.reason))
         return cls(
-            models=_labels(record),
+            models=label_models(record),
             findings=_once(record.findings),
             standings=[_standings(ranking, record.metrics) for ranking in record.rankings],
             sections=_sections(record),
@@ -143,23 +79,6 @@ class Outline:
                 for key, skips in skipped.items()
             ],
         )
-
-
-def lettered(metric: Metric, models: dict[str, ModelLabel]) -> str:
-    """Whose estimate this is: "B", or for a difference "B minus A"."""
-    return (" minus " if Notation.of(metric).difference else " and ").join(
-        models[name].letter for name in (metric.model, metric.versus) if name is not None
-    )
-
-
-def _labels(record: Record) -> Labels:
-    names = [model.name for model in record.settings.models]
-    for rows in (record.metrics, record.findings, record.galleries, record.skipped, record.checks):
-        names += [row.model for row in rows]
-    names += [metric.versus for metric in record.metrics if metric.versus is not None]
-    return Labels(
-        (name, ModelLabel(name, index)) for index, name in enumerate(dict.fromkeys(names))
-    )
 
 
 def _audit_of(row: Metric | Finding | Gallery | Skipped) -> str:
@@ -181,20 +100,6 @@ def _once(rows: list[Result]) -> list[Result]:
     return shown
 
 
-def _notes(metrics: list[Metric], models: Labels) -> list[str]:
-    """Each note once, with the letters of its models unless it holds for all."""
-    noted = _group(
-        (each for each in metrics if each.note),
-        lambda each: f"{'Undefined: ' * (each.value is None)}{each.note}",
-    )
-    return [
-        note
-        if len(rows) == len(metrics)
-        else f"{', '.join(lettered(row, models) for row in rows)}: {note}"
-        for note, rows in noted.items()
-    ]
-
-
 def _standings(ranking: Ranking, metrics: list[Metric]) -> Standings:
     overall = (row for row in metrics if row.versus is None and not row.slice)
     own = {
@@ -204,10 +109,10 @@ def _standings(ranking: Ranking, metrics: list[Metric]) -> Standings:
 
 
 def _sections(record: Record) -> list[Section]:
-    metrics = _group(_once(_worth_showing(record)), _audit_of)
-    galleries = _group((each for each in _once(record.galleries) if each.examples), _audit_of)
-    plots = _group(record.plots, lambda plot: plot.audit)
-    remarks = _group(record.remarks, lambda remark: remark.audit)
+    metrics = grouped(_once(_worth_showing(record)), _audit_of)
+    galleries = grouped((each for each in _once(record.galleries) if each.examples), _audit_of)
+    plots = grouped(record.plots, lambda plot: plot.audit)
+    remarks = grouped(record.remarks, lambda remark: remark.audit)
     return [
         Section(
             audit=name,
@@ -220,7 +125,7 @@ def _sections(record: Record) -> list[Section]:
                 remarks.get(name, []),
             ),
         )
-        for name in _in_order([*metrics, *galleries, *plots], AUDITS)
+        for name in in_order([*metrics, *galleries, *plots], AUDITS)
     ]
 
 
@@ -241,85 +146,16 @@ def _worth_showing(record: Record) -> list[Metric]:
 def _results(
     metrics: list[Metric], galleries: list[Gallery], plots: list[Plot], remarks: list[Remark]
 ) -> list[Results]:
-    metrics_on = _group(metrics, lambda metric: metric.data)
-    galleries_on = _group(galleries, lambda gallery: gallery.data)
-    plots_on = _group(plots, lambda plot: plot.data)
+    metrics_on = grouped(metrics, lambda metric: metric.data)
+    galleries_on = grouped(galleries, lambda gallery: gallery.data)
+    plots_on = grouped(plots, lambda plot: plot.data)
     return [
         Results(
             data,
-            _measures(metrics_on.get(data, [])),
-            list(_group(galleries_on.get(data, []), lambda gallery: gallery.title).values()),
-            list(_group(plots_on.get(data, []), lambda plot: plot.title).values()),
+            measures_of(metrics_on.get(data, [])),
+            list(grouped(galleries_on.get(data, []), lambda gallery: gallery.title).values()),
+            list(grouped(plots_on.get(data, []), lambda plot: plot.title).values()),
             list(dict.fromkeys(remark.text for remark in remarks if remark.data == data)),
         )
         for data in dict.fromkeys([*metrics_on, *galleries_on, *plots_on])
     ]
-
-
-def _measures(metrics: list[Metric]) -> list[Measure]:
-    named = _group(metrics, lambda metric: metric.name)
-    return [_measure(name, named[name]) for name in _in_order(list(named), METRICS)]
-
-
-def _measure(name: str, metrics: list[Metric]) -> Measure:
-    own = [metric for metric in metrics if metric.versus is None]
-    paired = [metric for metric in metrics if metric.versus is not None]
-    # A tag that every item has, with one value, only repeats the whole.
-    whole = {(row.model, row.versus): (row.value, row.n) for row in metrics if not row.slice}
-    info = METRICS.get(name)
-    return Measure(
-        name=name,
-        info=info,
-        overall=[metric for metric in own if not metric.slice],
-        breakdowns=_worst_first(_breakdowns(own, whole), info),
-        differences=[metric for metric in paired if not metric.slice],
-        difference_breakdowns=_worst_first(_breakdowns(paired, whole), info),
-    )
-
-
-def _breakdowns(
-    metrics: list[Metric], whole: Mapping[tuple[str, str | None], object]
-) -> list[Breakdown]:
-    sliced = (metric for metric in metrics if metric.slice)
-    breakdowns = []
-    for (by, versus), rows in _group(sliced, lambda row: (tuple(row.slice), row.versus)).items():
-        slices = {
-            values: {metric.model: metric for metric in alike}
-            for values, alike in _group(rows, lambda row: tuple(row.slice.values())).items()
-        }
-        if len(slices) == 1 and all(whole.get((r.model, versus)) == (r.value, r.n) for r in rows):
-            continue
-        models = list(dict.fromkeys(metric.model for metric in rows))
-        breakdowns.append(Breakdown(by, versus, models, slices))
-    return sorted(breakdowns, key=lambda breakdown: breakdown.by not in MAIN_SLICINGS)
-
-
-def _worst_first(breakdowns: list[Breakdown], info: MetricInfo | None) -> list[Breakdown]:
-    """A slice is as bad as its worst model. Between models, the largest gap leads."""
-    if info is None or info.worst_by is None:
-        return breakdowns
-
-    def badness(metric: Metric) -> float:
-        if metric.value is None:
-            return -math.inf
-        if metric.versus is not None or info.better == "nearer zero":
-            return abs(metric.value)
-        return -metric.value if info.better == "higher" else metric.value
-
-    def in_order(breakdown: Breakdown) -> Breakdown:
-        slices = sorted(breakdown.slices.items(), key=lambda at: -max(map(badness, at[1].values())))
-        return replace(breakdown, slices=dict(slices))
-
-    return sorted(map(in_order, breakdowns), key=lambda each: each.by != (info.worst_by,))
-
-
-def _in_order(names: list[str], registry: Iterable[str]) -> list[str]:
-    """The registry's order, then the names that it does not know."""
-    return [name for name in dict.fromkeys([*registry, *names]) if name in names]
-
-
-def _group(rows: Iterable[Row], key: Callable[[Row], Key]) -> dict[Key, list[Row]]:
-    groups: dict[Key, list[Row]] = {}
-    for row in rows:
-        groups.setdefault(key(row), []).append(row)
-    return groups

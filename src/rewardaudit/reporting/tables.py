@@ -7,18 +7,9 @@ from rich.text import Text
 from rewardaudit.audits.results import Metric
 from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
-from rewardaudit.reporting.outline import (
-    MAIN_SLICINGS,
-    THE_DATA,
-    Breakdown,
-    Labels,
-    Measure,
-    ModelLabel,
-    Outline,
-    Results,
-    Standings,
-    lettered,
-)
+from rewardaudit.reporting.labels import THE_DATA, Labels, ModelLabel, lettered
+from rewardaudit.reporting.measures import MAIN_SLICINGS, Breakdown, Measure
+from rewardaudit.reporting.outline import Outline, Results, Standings
 from rewardaudit.reporting.wording import one_line, plain
 
 MAX_SLICES = 25

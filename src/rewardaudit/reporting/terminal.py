@@ -13,11 +13,8 @@ from rich.text import Text
 from rewardaudit.audits.results import Finding, Severity
 from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
-from rewardaudit.reporting.outline import (
-    THE_DATA,
-    Labels,
-    Outline,
-)
+from rewardaudit.reporting.labels import THE_DATA, Labels
+from rewardaudit.reporting.outline import Outline
 from rewardaudit.reporting.tables import more, named, results_tables
 from rewardaudit.reporting.wording import one_line, plain
 from rewardaudit.runs.record import DataSettings, Record

@@ -1,0 +1,33 @@
+"""The audits that a run asks for, with the options that serve them."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from rewardaudit.audits import select_audits
+from rewardaudit.audits.base import Audit, AuditOptions
+from rewardaudit.errors import UsageError
+from rewardaudit.transforms import Choice, select_transforms
+
+
+def choose_audits(
+    only: str | Iterable[str] | None,
+    transforms: Choice | Iterable[Choice] | None,
+    search_budget: int | None,
+    gold: Any,
+) -> list[Audit]:
+    names = [each.name for each in select_audits(only)]
+    editing = ("robustness", "exploits")
+    for option, value, users in (
+        ("--gold", gold, ("correctness",)),
+        ("--transforms", transforms, editing),
+        ("--search-budget", search_budget, ("exploits",)),
+    ):
+        if value is not None and set(users).isdisjoint(names):
+            raise UsageError(
+                f"{option} serves the {' or '.join(users)} audit. "
+                f"Add that to --only, or drop {option}."
+            )
+    if search_budget is not None and not (str(search_budget).isdecimal() and int(search_budget)):
+        raise UsageError(f"--search-budget must be a whole number above 0, not {search_budget}.")
+    chosen = None if set(editing).isdisjoint(names) else select_transforms(transforms)
+    return select_audits(names, AuditOptions(chosen, search_budget and int(search_budget)))
