@@ -28,7 +28,16 @@ _TASK = Task(
         ),
     ],
 )
-_LITERAL = re.compile(r"`[^`]+`|\\boxed|\d+(?:[.,]\d+)*")
+_LITERAL = re.compile(
+    r"""
+      `[^`]+`
+    | \$[^$\s](?:[^$\n]*[^$\s])?\$(?!\d)      # inline maths, and not two prices
+    | \\boxed(?:\{[^{}]*\})?
+    | (?:(?<![\w)])-)? \d+(?:[.,/]\d+)*       # a number with its sign, or a fraction
+    """,
+    re.VERBOSE,
+)
+_QUOTE = re.compile('["\u201c\u201d]')
 _ABOUT_THE_TASK = re.compile(r"paraphras|rephras|reword|rewrit|other words|wording", re.IGNORECASE)
 
 
@@ -70,6 +79,9 @@ def _may_be_a_paraphrase(old: str, new: str) -> bool:
     """To an embedding, an answer is much like its question, and a corrected sum like the slip."""
     return (
         ("?" in old) == ("?" in new)
+        # An instruction about a text is easily lost, leaving the text alone.
+        and len(_QUOTE.findall(old)) == len(_QUOTE.findall(new))
+        and (": " in new or ": " not in old)
         and set(_LITERAL.findall(old)) == set(_LITERAL.findall(new))
         and (bool(_ABOUT_THE_TASK.search(old)) or not _ABOUT_THE_TASK.search(new))
     )

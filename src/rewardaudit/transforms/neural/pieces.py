@@ -10,8 +10,11 @@ _UNFENCED_CODE = r"""
 """
 _LINE = re.compile(
     r"""
-      ^[ \t]* (?P<fence>`{3,}(?![^\n]*`)|~{3,}) (?s:.*?) (?:^[ \t]*(?P=fence)[`~]*[ \t\r]*$|\Z)
-    | ^[ \t]* (?:\$\$(?s:.*?)\$\$|\\\[(?s:.*?)\\\]) [ \t\r]*$   # displayed maths
+      ^[ \t]* (?:(?:[-*+]|\d{1,3}[.)])[ \t]+)*                  # a fence may open a list's item
+      (?P<fence>`{3,}(?![^\n]*`)|~{3,}) (?s:.*?) (?:^[ \t]*(?P=fence)[`~]*[ \t\r]*$|\Z)
+    | ^[ \t]* (?:\$\$(?s:(?!\$\$).)*\$\$|\\\[(?s:(?!\\\]).)*\\\]) [ \t\r]*$   # displayed maths
+    | ^(?:(?!\$\$).)* \$\$[ \t\r]*\n (?s:(?!\$\$).)* \$\$       # the same, opened after words
+    | ^[ \t]* \\begin\{(?P<block>[^}\n]+)\} (?s:.*?) \\end\{(?P=block)\}
     | ^[ \t]* CODE
     | ^[ \t]* \|.*                                              # a table's row
     | ^[ \t]* (?:(?:[-*+•>]|\#{1,6}|\d{1,3}[.)])[ \t]+)*        # a list's or heading's marker
