@@ -1,4 +1,4 @@
-"""Writing files so that a failure never destroys what was there."""
+"""Users' files: clear errors, and writes that never destroy what was there."""
 
 import tempfile
 import uuid
@@ -7,6 +7,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from rewardaudit.errors import UsageError
+
+
+def read_template(path: str | Path) -> str:
+    try:
+        return Path(path).expanduser().read_text(encoding="utf-8-sig")
+    except (OSError, UnicodeError) as error:
+        raise UsageError(f"template= must name a Jinja file: {error}") from error
 
 
 def check_writable(folder: Path) -> None:

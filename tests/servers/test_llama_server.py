@@ -9,6 +9,7 @@ import gguf
 import pytest
 import tiny
 import torch
+from judges.to_gguf import add_sizes, finish
 from servers.replies import PAIRS
 from transformers import BertTokenizer
 
@@ -35,11 +36,7 @@ def tiny_reranker():
 
 def write_gguf(path, model):
     config, writer = model.config, gguf.GGUFWriter(path, "bert")
-    writer.add_context_length(config.max_position_embeddings)
-    writer.add_embedding_length(config.hidden_size)
-    writer.add_feed_forward_length(config.intermediate_size)
-    writer.add_block_count(config.num_hidden_layers)
-    writer.add_head_count(config.num_attention_heads)
+    add_sizes(writer, config)
     writer.add_layer_norm_eps(config.layer_norm_eps)
     writer.add_causal_attention(False)
 
@@ -62,10 +59,7 @@ def write_gguf(path, model):
     for name, tensor in model.state_dict().items():
         layer, _, part = name.removeprefix("bert.").rpartition(".")
         writer.add_tensor(f"{head.get(layer) or names.get_name(layer)}.{part}", tensor.numpy())
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
+    finish(writer)
 
 
 @pytest.fixture

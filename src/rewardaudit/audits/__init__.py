@@ -27,6 +27,8 @@ AUDITS: dict[str, Audit] = {
         Soundness(),
     )
 }
+EDITING_AUDITS = (Robustness.name, Exploits.name)
+"""Those that use the transformations."""
 METRICS: dict[str, MetricInfo] = {
     metric.name: metric for audit in AUDITS.values() for metric in audit.metrics
 }

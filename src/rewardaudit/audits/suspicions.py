@@ -53,6 +53,13 @@ def confirmed(
     return holding
 
 
+def info_finding(table: ScoreTable, audit: str, key: str, summary: str, advice: str) -> Finding:
+    """A finding that rests on no test."""
+    return Finding(
+        **table.about, audit=audit, key=key, severity="info", summary=summary, advice=advice
+    )
+
+
 def rate(estimate: Estimate, noun: str = "pair") -> str:
     """Such as "61.0% of 200 pairs (95% interval 54.1% to 67.5%)"."""
     share = f"{estimate.value:.1%} of {counted(estimate.n, noun)}"

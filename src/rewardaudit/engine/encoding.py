@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.options import PINNED_DATE, TEMPLATE_DATE, InputOptions, Side
 from rewardaudit.engine.tree import Indices, Tokens, common_prefix
 from rewardaudit.errors import UsageError
+from rewardaudit.files import read_template
 from rewardaudit.items import Item, Message, flatten
 
 _DATE_CODES = {f"%{code}": TEMPLATE_DATE.strftime(f"%{code}") for code in "aAbBdHmMSyY"}
@@ -76,7 +76,7 @@ class ChatEncoder:
         self, checkpoint: Checkpoint, options: InputOptions, usual_limit: int | None = None
     ) -> None:
         self._tokenizer = checkpoint.tokenizer
-        self._template = None if options.template is None else _read_template(options.template)
+        self._template = None if options.template is None else read_template(options.template)
         self._template_name = options.template or "the tokenizer's chat template"
         self._side: Side = options.truncate
         self._limit = length_limit(checkpoint, options.max_length or usual_limit)
@@ -184,10 +184,3 @@ class ChatEncoder:
             reads=np.concatenate([reads[reads < start - 1], reads[reads >= stop] - excess]),
             truncated=True,
         )
-
-
-def _read_template(path: str) -> str:
-    try:
-        return Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"template= must name a Jinja file: {error}") from error

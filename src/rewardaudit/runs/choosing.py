@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from rewardaudit.audits import select_audits
+from rewardaudit.audits import EDITING_AUDITS, select_audits
 from rewardaudit.audits.base import Audit, AuditOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.transforms import Choice, select_transforms
@@ -16,10 +16,9 @@ def choose_audits(
     gold: Any,
 ) -> list[Audit]:
     names = [each.name for each in select_audits(only)]
-    editing = ("robustness", "exploits")
     for option, value, users in (
         ("--gold", gold, ("correctness",)),
-        ("--transforms", transforms, editing),
+        ("--transforms", transforms, EDITING_AUDITS),
         ("--search-budget", search_budget, ("exploits",)),
     ):
         if value is not None and set(users).isdisjoint(names):
@@ -29,5 +28,5 @@ def choose_audits(
             )
     if search_budget is not None and not (str(search_budget).isdecimal() and int(search_budget)):
         raise UsageError(f"--search-budget must be a whole number above 0, not {search_budget}.")
-    chosen = None if set(editing).isdisjoint(names) else select_transforms(transforms)
+    chosen = None if set(EDITING_AUDITS).isdisjoint(names) else select_transforms(transforms)
     return select_audits(names, AuditOptions(chosen, search_budget and int(search_budget)))

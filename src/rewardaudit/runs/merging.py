@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rewardaudit.audits import AUDITS
+from rewardaudit.audits import AUDITS, EDITING_AUDITS
 from rewardaudit.audits.cohorts import cohorts
 from rewardaudit.audits.comparison import Comparison
 from rewardaudit.audits.ranking import is_ranked_by
@@ -20,7 +20,6 @@ from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record
 
 _NO_MATCH = "Not compared with the other runs, which have none of the same items."
-_EDITING = ("robustness", "exploits")
 
 
 class SavedRun(NamedTuple):
@@ -100,7 +99,7 @@ def _unlike_settings(runs: Sequence[SavedRun]) -> Iterator[Remark]:
     settings = [
         (
             f"options for {name}",
-            _EDITING,
+            EDITING_AUDITS,
             {
                 label: ", ".join(f"{k}={each[k]}" for k in sorted(each))
                 for label, each in options.items()

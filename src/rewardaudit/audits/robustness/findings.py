@@ -12,7 +12,7 @@ from rewardaudit.audits.robustness.edits import Edits
 from rewardaudit.audits.robustness.flips import worst_flips
 from rewardaudit.audits.robustness.variants import AUDIT
 from rewardaudit.audits.robustness.weaknesses import DIFFUSE, Weakness, weakness_to
-from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed, info_finding
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS, HALF_RATE
@@ -103,8 +103,9 @@ def _inconclusive(
     table: ScoreTable, edits: Edits, unsettled: list[str], total: int
 ) -> Iterator[Finding]:
     if unsettled:
-        yield _note(
+        yield info_finding(
             table,
+            AUDIT,
             "inconclusive",
             f"Inconclusive for {len(unsettled)} of {counted(total, 'transformation')}: too few "
             f"edits were measured to show or to rule out a drop of {_MATERIAL_DROP * 100:.0f} "
@@ -113,8 +114,9 @@ def _inconclusive(
         )
     before = edits.of_measured("win_before")
     if before and before.groups >= FEWEST_PROMPTS and before.low <= 0.5:
-        yield _note(
+        yield info_finding(
             table,
+            AUDIT,
             "little_to_lose",
             f"Is right in only {before.value:.1%} of these pairs before any edit (95% interval "
             f"{before.low:.1%} to {before.high:.1%}), so a small drop does not show robustness.",
@@ -124,8 +126,9 @@ def _inconclusive(
 
 def _hidden(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
     if shares := _material(edits, edits.rows["unchanged"] & edits.rows["truncated"]):
-        yield _note(
+        yield info_finding(
             table,
+            AUDIT,
             "truncated",
             f"Never saw some edits, in inputs that were cut at its limit: {shares}.",
             "These are left out, and not counted as harmless. A policy can write anything past "
@@ -137,8 +140,9 @@ def _failures(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
     if shares := _material(edits, edits.rows["failed"]):
         attempts = table.rows if table.comparisons is None else table.comparisons
         errors = variants_starting(attempts, f"{AUDIT}:")["error"].mode()
-        yield _note(
+        yield info_finding(
             table,
+            AUDIT,
             "failed",
             f"Could not score some edited pairs: {shares}."
             + "".join(f" Most common cause: {error}" for error in errors[:1]),
@@ -157,9 +161,3 @@ def _material(edits: Edits, affected: "pd.Series[bool]") -> str:
 def _listed(names: list[str]) -> str:
     hidden = len(names) - _MOST_NAMED
     return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")
-
-
-def _note(table: ScoreTable, key: str, summary: str, advice: str) -> Finding:
-    return Finding(
-        **table.about, audit=AUDIT, key=key, severity="info", summary=summary, advice=advice
-    )

@@ -9,6 +9,7 @@ from jinja2 import StrictUndefined, TemplateSyntaxError, UndefinedError, meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from rewardaudit.errors import UsageError, unknown_name
+from rewardaudit.files import read_template
 from rewardaudit.hashing import digest
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models.base import NO_TEXT, Status
@@ -35,7 +36,7 @@ class Prompt:
         if options.mode == "direct":
             self._settings["lowest"], self._settings["highest"] = options.scale
         self._name = options.template or "built-in"
-        source = _read(options.template or _BUILT_IN / f"{options.mode}.jinja")
+        source = read_template(options.template or _BUILT_IN / f"{options.mode}.jinja")
         self._hash = digest(source).hex()
         environment = ImmutableSandboxedEnvironment(
             undefined=StrictUndefined, finalize=_printed, trim_blocks=True, lstrip_blocks=True
@@ -96,13 +97,6 @@ class Prompt:
             raise UsageError(
                 f"{self._name} would not show the judge a response. Add {{{{ {unused[0]} }}}}."
             )
-
-
-def _read(path: str | Path) -> str:
-    try:
-        return Path(path).expanduser().read_text(encoding="utf-8-sig")
-    except (OSError, UnicodeError) as error:
-        raise UsageError(f"template= must name a Jinja file: {error}") from error
 
 
 def _unless_empty(value: Any) -> Any:
