@@ -4,7 +4,7 @@ python -m experiments.consistency DATA_FOLDER [--split test]
 """
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ import rewardaudit
 from experiments.consistency_data import FOLDER, SEEN, UNSEEN, splits, trials
 from rewardaudit.stats.intervals import Difference, Estimate, mean, share
 
-BASE = "sentence-transformers/all-MiniLM-L6-v2,max_length=128"
+BASE = "sentence-transformers/all-MiniLM-L6-v2"
 SEEDS = (0, 1, 2)
 METHODS = ("standard", "augmented", "consistency")
 _DROPS = ("drop, seen", "drop, unseen")
@@ -29,6 +29,8 @@ class Tuning:
     epochs: float = 1.0
     learning_rate: float = 1e-4
     alpha: float = 1.25
+    max_length: int = 96
+    truncate: str = "left"
     limit: int | None = None
 
 
@@ -45,9 +47,12 @@ def trained(data_folder: Path, method: str, seed: int, tuning: Tuning) -> str:
         "consistency": {"transforms": SEEN, "alpha": tuning.alpha},
     }[method]
     name = f"{method}-{tuning.alpha:g}" if method == "consistency" else method
-    shared = f"epochs-{tuning.epochs:g}-rate-{tuning.learning_rate:g}-of-{tuning.limit or 'all'}"
+    shared = (
+        f"epochs-{tuning.epochs:g}-rate-{tuning.learning_rate:g}-"
+        f"{tuning.truncate}-{tuning.max_length}-of-{tuning.limit or 'all'}"
+    )
     return rewardaudit.train(
-        BASE,
+        f"{BASE},max_length={tuning.max_length},truncate={tuning.truncate}",
         splits(data_folder)["train"],
         FOLDER / shared / f"{name}-seed-{seed}",
         epochs=tuning.epochs,
@@ -142,14 +147,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data_folder", type=Path)
     parser.add_argument("--split", choices=("dev", "test"), default="dev")
-    for name in ("epochs", "learning_rate", "alpha"):
-        parser.add_argument(
-            f"--{name.replace('_', '-')}", type=float, default=getattr(Tuning, name)
-        )
+    tuned = {name: value for name, value in asdict(Tuning()).items() if value is not None}
+    for name, default in tuned.items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=type(default), default=default)
     parser.add_argument("--limit", type=int, help="use so many prompts of each split")
     parser.add_argument("--regardless", action="store_true", help="go on if the premise fails")
     given = parser.parse_args()
-    tuning = Tuning(given.epochs, given.learning_rate, given.alpha, given.limit)
+    tuning = Tuning(**{name: getattr(given, name) for name in tuned}, limit=given.limit)
 
     premise = measure(given.data_folder, "dev", "standard", tuning)
     accuracy, drop = _accuracy(premise["clean accuracy"]), _change(premise["drop, seen"])
