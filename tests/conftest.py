@@ -8,6 +8,8 @@ from rewardaudit.cli import main
 
 # Tiny models gain nothing from threads, and on a busy machine threads wait for one another.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# The tests expect exact scores, also where the hardware would choose bfloat16.
+os.environ["REWARDAUDIT_DTYPE"] = "float32"
 
 
 @pytest.fixture(autouse=True)

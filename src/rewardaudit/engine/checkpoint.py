@@ -20,7 +20,7 @@ from transformers import (
 )
 
 from rewardaudit.cache import Cache
-from rewardaudit.engine import internlm2, lora
+from rewardaudit.engine import int8, internlm2, lora
 from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD, Body, skeleton
 from rewardaudit.engine.download import MODEL_FILES, Repository
 from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory, placement
@@ -53,6 +53,7 @@ class Checkpoint(ABC):
     name: str
     device: torch.device
     dtype: torch.dtype
+    """With `torch.int8`, only the layers' products are in it, and the states stay in float32."""
     settings: dict[str, Any]
     """The configuration as it was saved, which may name classes that transformers lacks."""
     head_may_be_random = False
@@ -133,10 +134,13 @@ class Checkpoint(ABC):
 class SavedCheckpoint(Checkpoint):
     """A model or a LoRA adapter, in a folder or on the Hub. Its own code is never run."""
 
-    def __init__(self, target: str, options: RunOptions) -> None:
+    def __init__(self, target: str, options: RunOptions, generates: bool = False) -> None:
         self.name = target
         self.device = choose_device(options.device)
-        self.dtype = choose_dtype(options.dtype, self.device)
+        self.dtype = choose_dtype(options.dtype, self.device, generates)
+        self._floats = self.dtype if self.dtype.is_floating_point else torch.float32
+        if self.dtype == torch.int8:
+            int8.check_int8(self.device)
         self._options = options
         self._own = self._base = Repository(target, options.revision)
         self._adapter = self._own.settings(_ADAPTER_CONFIG)
@@ -204,7 +208,7 @@ class SavedCheckpoint(Checkpoint):
         with self._reading("weights"):
             weights = weights_in(whole)
             if self._adapter:
-                weights = lora.merged(weights, weights_in(adapter), self._adapter, self.dtype)
+                weights = lora.merged(weights, weights_in(adapter), self._adapter, self._floats)
             if self._is_internlm2:
                 weights = internlm2.llama_weights(weights, self.settings)
             return weights | weights_in(value_head)
@@ -233,9 +237,9 @@ class SavedCheckpoint(Checkpoint):
                     for name, weight in self.weights.items()
                     if auto_class is not AutoModel or self.body.holds(name)
                 },
-                dtype=self.dtype,
+                dtype=self._floats,
                 output_loading_info=True,
-                **placement(self._options.device, empty.num_parameters() * self.dtype.itemsize),
+                **placement(self._options.device, empty.num_parameters() * self._floats.itemsize),
             )
         prefix = self.body.prefix if auto_class is AutoModel else ""
         if missing := [prefix + name for name in loading["missing_keys"]]:
@@ -250,6 +254,8 @@ class SavedCheckpoint(Checkpoint):
                 "so its scores would be wrong. If it is quantised, use the unquantised model, or "
                 "serve it. If they are rightly unused, list them in a recipe's backbone.ignore."
             )
+        if self.dtype == torch.int8:
+            int8.quantise(model.base_model)
         return cast(PreTrainedModel, model)
 
     def _must_be_used(self, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Choosing the device, the precision and the amount of work per forward pass."""
 
+import os
 from typing import Any
 
 import torch
@@ -42,14 +43,41 @@ def placement(asked: str | None, weight_bytes: int) -> dict[str, Any]:
     return {"device_map": device}
 
 
-def choose_dtype(asked: str | None, device: torch.device) -> torch.dtype:
-    """bfloat16 where a GPU computes in it; float32 elsewhere, since float16 can overflow."""
-    if asked is not None:
-        dtype: torch.dtype = getattr(torch, asked)
+def choose_dtype(asked: str | None, device: torch.device, generates: bool = False) -> torch.dtype:
+    """bfloat16 where it is much faster, and otherwise float32, since float16 can overflow.
+
+    The hardware's features decide, never a timing, as the choice is part of every cache key.
+    """
+    if name := asked or _users_default_dtype():
+        dtype: torch.dtype = getattr(torch, name)
         return dtype
-    if device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False):
-        return torch.bfloat16
-    return torch.float32
+    # In 16 bits, texts are generated one at a time, which would cost a CPU more than it gains.
+    is_fast = is_bfloat16_gpu(device) or (device.type == "cpu" and not generates and _has_amx())
+    return torch.bfloat16 if is_fast else torch.float32
+
+
+def is_bfloat16_gpu(device: torch.device) -> bool:
+    if device.type != "cuda":
+        return False
+    with torch.cuda.device(device):
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+def _has_amx() -> bool:
+    """Whether the processor has matrix units for bfloat16, and torch and the system can use them.
+
+    AVX512-BF16 and Arm's BF16 do not count: their gain depends on the chip, and can be a loss.
+    """
+    features = getattr(torch.cpu, "get_capabilities", dict)()
+    usable = features.get("amx_bf16") and torch.backends.mkldnn.is_available()
+    return bool(usable and torch.cpu._init_amx())
+
+
+def _users_default_dtype() -> str | None:
+    name = os.environ.get("REWARDAUDIT_DTYPE")
+    if name and name not in ("float32", "bfloat16", "float16"):
+        raise UsageError(f'REWARDAUDIT_DTYPE is "{name}". Set it to float32, bfloat16 or float16.')
+    return name
 
 
 def choose_token_budget(asked: int | None, device: torch.device) -> int:

@@ -19,7 +19,7 @@ class RunOptions(BaseModel):
     base: str | None = None
     tokenizer: str | None = None
     device: str | None = None
-    dtype: Literal["float32", "bfloat16", "float16"] | None = None
+    dtype: Literal["float32", "bfloat16", "float16", "int8"] | None = None
     token_budget: PositiveInt | None = None
 
 

@@ -9,7 +9,7 @@ from peft import LoraConfig, PeftModel, get_peft_model
 from transformers import PrinterCallback, Trainer, TrainerCallback, set_seed
 
 from rewardaudit.engine.checkpoint import SavedCheckpoint
-from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory
+from rewardaudit.engine.hardware import choose_device, is_bfloat16_gpu, is_out_of_memory
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.errors import ScoringError, UsageError
@@ -24,6 +24,8 @@ def open_checkpoint(target: str, options: RunOptions) -> SavedCheckpoint:
     """It loads on the CPU, and the Trainer moves or shards it."""
     if options.dtype == "float16":
         raise UsageError("dtype=float16 overflows in training. Use bfloat16, or leave it out.")
+    if options.dtype == "int8":
+        raise UsageError("dtype=int8 cannot be trained. Use bfloat16, or leave it out.")
     if ":" in (options.device or ""):
         raise UsageError(
             f"Training cannot take device={options.device}. Choose GPUs with CUDA_VISIBLE_DEVICES."
@@ -46,7 +48,7 @@ def trainer_arguments(
     return {
         "output_dir": str(folder.work),
         "use_cpu": chosen.type == "cpu",
-        "bf16": choose_dtype(None, chosen) == torch.bfloat16,
+        "bf16": is_bfloat16_gpu(chosen),
         "fsdp": settings.fsdp or None,
         "num_train_epochs": settings.epochs,
         "learning_rate": settings.peak_rate,

@@ -24,7 +24,7 @@ class LocalPolicy(Policy):
     def __init__(self, spec: Spec, decoding: Decoding, cache: Cache) -> None:
         options = spec.read_options(_Options)
         super().__init__(options.name or spec.target, decoding)
-        checkpoint = SavedCheckpoint(spec.target, options)
+        checkpoint = SavedCheckpoint(spec.target, options, generates=True)
         reading = InputOptions(template=options.template, max_length=options.max_length)
         self._encoder = ReplyEncoder(checkpoint, reading)
         budget = steady_budget(options.token_budget, checkpoint)

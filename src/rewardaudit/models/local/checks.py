@@ -10,7 +10,7 @@ from rewardaudit.engine.options import TEMPLATE_DATE
 from rewardaudit.models.examination import Check, Reading
 
 _CLOSING_TOKENS = 3
-_TOLERANCES = {"float32": 1e-3, "bfloat16": 0.1, "float16": 0.02}
+_TOLERANCES = {"float32": 1e-3, "bfloat16": 0.1, "float16": 0.02, "int8": 1e-3}
 
 NEW_HEAD = Check(
     key="head",

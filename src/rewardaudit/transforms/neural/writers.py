@@ -139,7 +139,8 @@ def open_writer(model: str, options: WriterOptions, cache: Cache) -> Writer:
     from rewardaudit.engine.sampling import steady_budget
     from rewardaudit.engine.seq2seq import Seq2Seq
 
-    checkpoint = SavedCheckpoint(model, RunOptions(device=options.device, dtype=options.dtype))
+    run = RunOptions(device=options.device, dtype=options.dtype)
+    checkpoint = SavedCheckpoint(model, run, generates=True)
     if checkpoint.config.is_encoder_decoder:
         run = RunOptions(device=options.device, dtype=options.dtype or "float32")
         return _Seq2SeqWriter(Seq2Seq(model, run, cache, options.token_budget), options.max_tokens)
