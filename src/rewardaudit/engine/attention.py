@@ -4,7 +4,7 @@ A dense mask over the whole row would waste quadratic work. Instead the row is c
 queries, and each tile attends only to the keys that some query in it can see.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -45,13 +45,24 @@ def attending_to(pack: Pack) -> Iterator[None]:
         _current_pack.reset(token)
 
 
+def current_pack() -> Pack:
+    return _current_pack.get()
+
+
+def refuse_other_tensors(arguments: Mapping[str, Any]) -> None:
+    """Such as attention sinks or a position bias, which would be silently dropped."""
+    for name, argument in arguments.items():
+        if isinstance(argument, Tensor) and name != "position_ids":
+            raise TypeError(f'its attention takes "{name}"')
+
+
 def tree_mask(mask_function: Callable[..., Tensor], device: torch.device, **_: Any) -> list[Tile]:
     """The tiles for one kind of layer.
 
     `mask_function` is the model's own rule for which position sees which. Asking it about
     positions within the sequence, not the row, honours any sliding or chunked window.
     """
-    pack = _current_pack.get()
+    pack = current_pack()
     positions, ends = (torch.from_numpy(each).to(device) for each in (pack.positions, pack.ends))
     zero = torch.zeros((), dtype=torch.long, device=device)
     height = _CPU_TILE if device.type == "cpu" else _ACCELERATOR_TILE
@@ -78,9 +89,7 @@ def tree_attention(
     **others: Any,
 ) -> tuple[Tensor, None]:
     """Takes (1, heads, tokens, width) tensors, and returns (1, tokens, heads, width)."""
-    for name, argument in others.items():
-        if isinstance(argument, Tensor) and name != "position_ids":
-            raise TypeError(f'its attention takes "{name}"')
+    refuse_other_tensors(others)
     scale = query.shape[-1] ** -0.5 if scaling is None else scaling
     _, heads, tokens, _ = query.shape
     output = query.new_empty(1, tokens, heads, value.shape[-1])

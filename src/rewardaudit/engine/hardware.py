@@ -4,13 +4,16 @@ import os
 from typing import Any
 
 import torch
+from transformers import PreTrainedModel
 
 from rewardaudit.errors import UsageError
 
 # On a CPU, larger passes fall out of the processor's cache and gain nothing.
 _TOKEN_BUDGETS = {"cpu": 1024, "cuda": 16384}
 _OTHER_TOKEN_BUDGET = 4096
+_LARGEST_BUDGET = 32768
 _SHARE_FOR_WEIGHTS = 0.9
+_SHARE_FOR_A_PASS = 0.5
 
 
 def choose_device(asked: str | None) -> torch.device:
@@ -82,6 +85,26 @@ def _users_default_dtype() -> str | None:
 
 def choose_token_budget(asked: int | None, device: torch.device) -> int:
     return asked or _TOKEN_BUDGETS.get(device.type, _OTHER_TOKEN_BUDGET)
+
+
+def budget_from_memory(model: PreTrainedModel) -> int:
+    """Tokens per pass for a model that is on GPUs, from what its weights have left free."""
+    config = model.config.get_text_config()
+    inner = getattr(config, "intermediate_size", None)
+    inner = inner if isinstance(inner, int) else 4 * config.hidden_size
+    experts = getattr(config, "num_experts_per_tok", None) or 1
+    # One layer's tensors live at a time: three of its inner width, and the states with their
+    # float32 norms, queries, keys, values and padded copies.
+    token_bytes = (3 * inner * experts + 16 * config.hidden_size) * model.dtype.itemsize
+    gpus = {each.device for each in model.parameters() if each.device.type == "cuda"}
+    fitting = int(min(map(_free_bytes, gpus)) * _SHARE_FOR_A_PASS / token_bytes)
+    # A power of two fills the kernel's row, and does not follow small changes in free memory.
+    return min(1 << (max(fitting, 1).bit_length() - 1), _LARGEST_BUDGET)
+
+
+def _free_bytes(gpu: torch.device) -> int:
+    kept_by_torch = torch.cuda.memory_reserved(gpu) - torch.cuda.memory_allocated(gpu)
+    return torch.cuda.mem_get_info(gpu)[0] + kept_by_torch
 
 
 def is_out_of_memory(error: BaseException) -> bool:
