@@ -17,8 +17,9 @@ lint: .venv/dev.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/local.installed
+benchmark: .venv/benchmark.installed
 	$(BIN)/python -m benchmarks.speed
+	$(BIN)/python -m benchmarks.peers
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed. Try: make PYTHON=python3.11")'
