@@ -21,15 +21,16 @@ from rewardaudit.cli import (
     transform,
 )
 from rewardaudit.cli.output import print_error
+from rewardaudit.cli.ray_option import CommandWithRay
 from rewardaudit.errors import RewardAuditError
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-app.command("audit")(audit.command)
-app.command("score")(score.command)
+app.command("audit", cls=CommandWithRay)(audit.command)
+app.command("score", cls=CommandWithRay)(score.command)
 app.command("transform")(transform.command)
 app.command("doctor")(doctor.command)
 app.command("report")(report.command)
-app.command("calibrate")(calibrate.command)
+app.command("calibrate", cls=CommandWithRay)(calibrate.command)
 app.command("train")(train.command)
 app.command("harden")(harden.command)
 app.command("serve")(serve.command)

@@ -83,6 +83,8 @@ KINDS = {
     "random": Kind("random", "Baseline: a seeded hash", baselines.build_random, has_target=False),
 }
 
+_NEVER_SPREAD = ("python", "vllm", "sglang", "tei", "llamacpp")
+
 
 def resolve(model: Any, context: Context) -> list[Model]:
     """The models for a spec, a TOML table, a function, a loaded model or (model, tokenizer)."""
@@ -93,13 +95,19 @@ def resolve(model: Any, context: Context) -> list[Model]:
     elif isinstance(model, Mapping):
         spec = spec_from_table(model, KINDS, source="Each nested table")
     else:
-        return [_from_object(model, context)]
+        made = _from_object(model, context)
+        if not isinstance(model, calibrated.Fitted):
+            context.say_not_spread(made.name)
+        return [made]
     kind = KINDS[spec.kind]
     if kind.has_target not in (None, bool(spec.target)):
         raise UsageError(f"{spec.text}: this kind of model is written {kind.form}.")
     if context.untrusted is not None and (risk := risk_of(spec)):
         raise refusal(context.untrusted, risk)
-    return kind.build(spec, context)
+    models = kind.build(spec, context)
+    if spec.kind in _NEVER_SPREAD:
+        context.say_not_spread(models[0].name)
+    return models
 
 
 def is_loaded_pair(model: Any) -> bool:

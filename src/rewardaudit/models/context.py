@@ -1,11 +1,13 @@
 """What a model may need to know about its run."""
 
+import logging
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from typing import Any
 
 from rewardaudit.cache import Cache
+from rewardaudit.engine.spread.cluster import Cluster
 from rewardaudit.errors import missing_extra
 from rewardaudit.items import Item
 from rewardaudit.models.base import Model
@@ -25,6 +27,17 @@ class Context:
     """The specs of the models that this one is nested in."""
     untrusted: str | None = None
     """The calibration file that named this model, unless the user has vouched for it."""
+    cluster: Cluster | None = None
+    owns_gpus: bool = False
+    """Whether a model may take all the machine's GPUs, as one beside a trainer may not."""
+
+    def say_not_spread(self, name: str) -> None:
+        if self.cluster is not None:
+            logging.getLogger("rewardaudit").warning(
+                "Note: %s is run from this process. Ray spreads only saved checkpoints that "
+                "write no text.",
+                name,
+            )
 
 
 def require_engine(purpose: str) -> None:

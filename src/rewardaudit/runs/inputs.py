@@ -11,6 +11,7 @@ import numpy as np
 from rewardaudit.cache import Cache, cache_folder
 from rewardaudit.data import ReadOptions, Source
 from rewardaudit.data.store import ItemStore, Positions
+from rewardaudit.engine.spread.cluster import Cluster
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Item
 from rewardaudit.models import is_loaded_pair, resolve
@@ -56,9 +57,11 @@ def open_inputs(
     gold: Any = None,
     verify: str | None = None,
     allow_code_execution: bool = False,
+    ray: bool | str | None = None,
 ) -> Iterator[Inputs]:
     """`models` and `data` are each one thing or a list of them."""
     with ExitStack() as stack:
+        cluster = None if ray in (None, False) else stack.enter_context(closing(Cluster(ray)))
         verifier = None
         if verify is not None:
             verifier = open_verifier(verify, allow_code_execution=allow_code_execution)
@@ -71,6 +74,8 @@ def open_inputs(
             stored_scorers={name for each in samples for name in each.store.stored_scorers},
             stored_judges={name for each in samples for name in each.store.stored_judges},
             sample=partial(_few_items, samples, seed),
+            cluster=cluster,
+            owns_gpus=True,
         )
         audited = _models(models, context)
         limit = _prompt_limit(limit) or limit

@@ -28,7 +28,9 @@ def build(spec: Spec, context: Context) -> list[Model]:
         from rewardaudit.models.judges.local import LocalOptions, local_backend
 
         options = spec.read_options(LocalOptions)
-        backend = local_backend(spec.target, options, context.cache)
+        backend = local_backend(spec.target, options, context)
+    if options.reasoning or isinstance(backend, ServedBackend):
+        context.say_not_spread(options.name or spec.text)
     prompt = Prompt(options)
     prompt.check(context.sample(_PROMPTS_TRIED))
     kind = PairwiseJudge if options.mode == "pairwise" else DirectJudge

@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from scipy.special import expit
 
-from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint, Tokenizer
+from rewardaudit.costs import Cost, Forecast
+from rewardaudit.engine.checkpoint import Tokenizer
 from rewardaudit.engine.encoding import length_limit
-from rewardaudit.engine.engine import Engine
 from rewardaudit.engine.heads import Raw
 from rewardaudit.engine.loaded import LoadedCheckpoint
 from rewardaudit.engine.pair_inputs import MatchEncoder, PairEncoder
@@ -22,6 +22,7 @@ from rewardaudit.models.base import Judge, Match, Model, Request, Score, Verdict
 from rewardaudit.models.context import Context
 from rewardaudit.models.local.base import LocalModel, LocalOptions, LocalScorer, Parts, Prepared
 from rewardaudit.models.local.outputs import Reduction
+from rewardaudit.models.local.placing import Placed, here, place
 from rewardaudit.models.spec import Spec
 from rewardaudit.models.steps import Split, steps_of
 from rewardaudit.stats.aggregates import DEFAULT_AGGREGATE, Aggregate
@@ -82,6 +83,9 @@ class PairReward(LocalModel, Judge):
             for each in results
         ]
 
+    def estimate(self, inputs: Sequence[Match], forecast: Forecast) -> list[Cost]:
+        return self._estimate([self._encode(match) for match in inputs], forecast)
+
     def _encode(self, match: Match) -> Prepared:
         encoder: Any = self._parts.encoder
         item, first, second = match
@@ -99,17 +103,16 @@ class PairReward(LocalModel, Judge):
 
 def build(spec: Spec, context: Context) -> list[Model]:
     options = spec.read_options(CheckpointOptions)
-    return [_model(spec.text, options, SavedCheckpoint(spec.target, options), context)]
+    return [_model(spec.text, options, place(spec.target, options, context))]
 
 
 def from_loaded(model: Any, tokenizer: Tokenizer | None, context: Context) -> Model:
-    checkpoint = LoadedCheckpoint(model, tokenizer)
-    return _model(checkpoint.name, CheckpointOptions(), checkpoint, context)
+    checkpoint, options = LoadedCheckpoint(model, tokenizer), CheckpointOptions()
+    return _model(checkpoint.name, options, here(checkpoint, options, context))
 
 
-def _model(
-    spec: str, options: CheckpointOptions, checkpoint: Checkpoint, context: Context
-) -> Model:
+def _model(spec: str, options: CheckpointOptions, placed: Placed) -> Model:
+    checkpoint = placed.checkpoint
     recipe, reason = choose_recipe(checkpoint, options.recipe)
     choices = with_settings(recipe.read.position, checkpoint).split("|")
     declared = next(filter(None, choices), recipe.read.position)
@@ -118,7 +121,7 @@ def _model(
     _refuse_idle_options(spec, options, recipe.head.kind, by_step=declared == "steps")
     if recipe.head.normalise:
         reason += f"; its scores are {'' if head.is_normalised else 'not '}normalised"
-    engine = Engine(checkpoint, head, context.cache, options.token_budget)
+    engine = placed.engine(head)
     parts = partial(Parts, checkpoint, engines=[engine], recipe=recipe.name, reason=reason)
     if recipe.head.kind == "pair":
         limit = length_limit(checkpoint, options.max_length or recipe.input.max_length)

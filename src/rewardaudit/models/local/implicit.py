@@ -7,8 +7,7 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from rewardaudit.cache import Cache
-from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
+from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import ChatEncoder
 from rewardaudit.engine.engine import Engine
 from rewardaudit.engine.heads import LogProbHead, Raw
@@ -18,6 +17,7 @@ from rewardaudit.errors import ModelError
 from rewardaudit.models.base import Model, Request, Score
 from rewardaudit.models.context import Context
 from rewardaudit.models.local.base import LocalOptions, LocalScorer, Parts, Prepared
+from rewardaudit.models.local.placing import Placed, place
 from rewardaudit.models.spec import Spec, parse_spec, spec_from_table
 
 _REDUCTIONS: dict[str, Callable[[float, float, float], float]] = {
@@ -40,17 +40,16 @@ class ImplicitReward(LocalScorer):
     comparable = "prompt"
 
     def __init__(
-        self, spec: Spec, options: ImplicitOptions, reference: Spec | None, cache: Cache
+        self, spec: Spec, options: ImplicitOptions, reference: Spec | None, context: Context
     ) -> None:
-        policy = SavedCheckpoint(spec.target, options)
-        engines = [_engine(policy, options, cache)]
+        placed = place(spec.target, options, context)
+        policy, engines = placed.checkpoint, [_engine(placed)]
         if reference is not None:
             inherited = options.model_dump(include={"device", "dtype", "token_budget"})
             own = replace(reference, options=inherited | dict(reference.options))
-            settings = own.read_options(RunOptions)
-            checkpoint = SavedCheckpoint(reference.target, settings)
-            engines.append(_engine(checkpoint, settings, cache))
-            _check_same_vocabulary(policy, checkpoint)
+            placed = place(reference.target, own.read_options(RunOptions), context)
+            engines.append(_engine(placed))
+            _check_same_vocabulary(policy, placed.checkpoint)
         self._chats = ChatEncoder(policy, options)
         parts = Parts(policy, self._chats, engines, "implicit reward", "named by dpo:")
         super().__init__(spec.text, options, parts)
@@ -70,9 +69,9 @@ class ImplicitReward(LocalScorer):
         return Score.of(self._beta * (policy - sum(reference)))
 
 
-def _engine(checkpoint: Checkpoint, options: RunOptions, cache: Cache) -> Engine:
-    check_language_model(checkpoint)
-    return Engine(checkpoint, LogProbHead, cache, options.token_budget)
+def _engine(placed: Placed) -> Engine:
+    check_language_model(placed.checkpoint)
+    return placed.engine(LogProbHead)
 
 
 def _check_same_vocabulary(policy: Checkpoint, reference: Checkpoint) -> None:
@@ -91,4 +90,4 @@ def build(spec: Spec, context: Context) -> list[Model]:
         reference = spec_from_table(options.ref, kinds=(), source=f"The ref table of {spec.text}")
     elif options.ref is not None:
         reference = parse_spec(f'"{options.ref}"', kinds=())
-    return [ImplicitReward(spec, options, reference, context.cache)]
+    return [ImplicitReward(spec, options, reference, context)]
