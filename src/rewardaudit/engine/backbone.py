@@ -1,6 +1,6 @@
 """Running a transformer's body: on the prefix tree where that is exact, else in padded batches."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,19 +15,20 @@ from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.tree import Indices, build_pack, tree_order
 
 States = tuple[Tensor, list[Indices]]
-"""Final hidden states as (tokens, width), and for each sequence the rows that hold its tokens."""
+"""Final hidden states as (tokens, width), and for each sequence the rows of its read positions."""
+Forward = Callable[[PreTrainedModel, Sequence[Encoded]], States]
 
-_ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 
-
-def tree_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
+def tree_states(
+    model: PreTrainedModel, batch: Sequence[Encoded], attention: str = TREE_ATTENTION
+) -> States:
     """Takes sequences in tree order."""
     pack = build_pack([each.ids for each in batch])
     ids, positions = (
         torch.from_numpy(each)[None].to(model.device, torch.long)
         for each in (pack.ids, pack.positions)
     )
-    with _attention(model, TREE_ATTENTION), attending_to(pack):
+    with _attention(model, attention), attending_to(pack):
         # The mask of ones stops transformers from taking each branch for a separate document.
         output = model.base_model(
             input_ids=ids,
@@ -35,7 +36,7 @@ def tree_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
             attention_mask=torch.ones_like(ids),
             use_cache=False,
         )
-    return output.last_hidden_state[0], pack.paths
+    return output.last_hidden_state[0], read_rows(batch, pack.paths)
 
 
 def padded_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
@@ -44,7 +45,11 @@ def padded_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
         states = model.base_model(**inputs, use_cache=False).last_hidden_state
     width = inputs["input_ids"].shape[1]
     paths = [row * width + np.arange(len(each)) for row, each in enumerate(batch)]
-    return states.flatten(0, 1), paths
+    return states.flatten(0, 1), read_rows(batch, paths)
+
+
+def read_rows(batch: Sequence[Encoded], paths: Sequence[Indices]) -> list[Indices]:
+    return [path[each.reads] for each, path in zip(batch, paths, strict=True)]
 
 
 def padded_inputs(model: PreTrainedModel, batch: Sequence[Encoded]) -> dict[str, Tensor]:
@@ -70,19 +75,6 @@ def plain_attention(model: PreTrainedModel) -> Any:
     return _attention(model, "eager" if capped else model.config._attn_implementation)
 
 
-def tree_obstacle(model: PreTrainedModel) -> str | None:
-    """Why the tree would not be exact for this decoder, or None if it is."""
-    config = model.config.get_text_config()
-    other_layers = set(getattr(config, "layer_types", None) or ()) - _ATTENTION_LAYERS
-    if other_layers or any(isinstance(module, torch.nn.Conv1d) for module in model.modules()):
-        return "it has recurrent, convolutional or other layers that are not plain attention"
-    if getattr(config, "attn_temperature_tuning", False):
-        return "its attention is scaled by the place in the row"
-    if not model._can_set_attn_implementation():
-        return "its attention cannot be replaced"
-    return _trial(model)
-
-
 def steady_length(config: PreTrainedConfig) -> float:
     """The length past which RoPE, and so every hidden state, depends on the sequence's length."""
     config = config.get_text_config()
@@ -96,12 +88,13 @@ def steady_length(config: PreTrainedConfig) -> float:
     return min(limits)
 
 
-def trial_sequences(model: PreTrainedModel) -> list[Encoded]:
-    """A few tokens in tree order, with a branch and a second root."""
+def trial_sequences(model: PreTrainedModel, length: int = 6) -> list[Encoded]:
+    """Up to `length` tokens each, in tree order, with a branch and a second root. All are read."""
     vocabulary = model.config.get_text_config().vocab_size
-    tokens = np.random.default_rng(0).integers(vocabulary // 2, size=12, dtype=np.int32)
-    sequences = [tokens[:6], np.append(tokens[:3], tokens[6:9]), tokens[9:]]
-    return [Encoded(sequences[index]) for index in tree_order(sequences)]
+    tokens = np.random.default_rng(0).integers(0, vocabulary // 2, (4, length // 2), np.int32)
+    sequences = [np.append(tokens[0], tokens[1]), np.append(tokens[0], tokens[2]), tokens[3]]
+    ordered = (sequences[index] for index in tree_order(sequences))
+    return [Encoded(each, np.arange(len(each))) for each in ordered]
 
 
 def agree(ours: Tensor, theirs: Tensor, dtype: torch.dtype) -> bool:
@@ -111,19 +104,6 @@ def agree(ours: Tensor, theirs: Tensor, dtype: torch.dtype) -> bool:
         torch.dist(ours.float().to(theirs.device), theirs.float())
         <= tolerance * theirs.float().norm()
     )
-
-
-def _trial(model: PreTrainedModel) -> str | None:
-    """Catch what the configuration does not show, by comparing the two paths."""
-    batch = trial_sequences(model)
-    plain, plain_paths = padded_states(model, batch)
-    try:
-        tree, tree_paths = tree_states(model, batch)
-    except Exception as error:  # The model's code met a mask or an argument that it did not expect.
-        return f"it cannot run on the tree ({error})"
-    if agree(tree[np.concatenate(tree_paths)], plain[np.concatenate(plain_paths)], model.dtype):
-        return None
-    return "a trial on the tree gave other results than plain scoring"
 
 
 @contextmanager

@@ -3,18 +3,27 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import torch
 from transformers import PreTrainedModel
 
 from rewardaudit.cache import Cache
-from rewardaudit.engine.backbone import steady_length, tree_obstacle
+from rewardaudit.costs import Cost, Forecast
+from rewardaudit.engine.backbone import steady_length
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
-from rewardaudit.engine.hardware import choose_token_budget, free_memory, is_out_of_memory
+from rewardaudit.engine.forecasting import Forecaster
+from rewardaudit.engine.hardware import (
+    budget_from_memory,
+    choose_token_budget,
+    free_memory,
+    is_out_of_memory,
+)
 from rewardaudit.engine.heads import Head, HeadMaker, Raw
-from rewardaudit.engine.schedules import PaddedSchedule, Schedule, SoloSchedule, TreeSchedule
+from rewardaudit.engine.routes import Route, choose_route
+from rewardaudit.engine.schedules import Schedule, SoloSchedule
 from rewardaudit.errors import RewardAuditError, ScoringError
 from rewardaudit.hashing import digest
 from rewardaudit.work import Meter
@@ -34,7 +43,7 @@ _TOO_LARGE = Output([], "The input does not fit in memory. Lower max_length=.")
 class _Loaded(NamedTuple):
     model: PreTrainedModel
     head: Head
-    on_tree: bool
+    route: Route
 
 
 class Engine:
@@ -47,12 +56,13 @@ class Engine:
         self._head = head
         self._cache = cache
         self._budget = choose_token_budget(token_budget, checkpoint.device)
+        self._budget_was_given = token_budget is not None
         self._loaded: _Loaded | None = None
-        self._path = "none: every score came from the cache"
+        self._path: dict[str, Any] = {"attention": "none: every score came from the cache"}
 
     def details(self) -> dict[str, Any]:
         return self._checkpoint.details(self._cache) | {
-            "attention": self._path,
+            **self._path,
             "token_budget": self._budget,
         }
 
@@ -77,33 +87,57 @@ class Engine:
                 outputs |= self._compute(unknown, meter)
         return [outputs[key] for key in keys]
 
+    def estimate(self, sequences: Sequence[Encoded], forecast: Forecast) -> list[Cost]:
+        """What `run` would cost for each sequence. No weights are loaded."""
+        model_key = self._model_key
+        keys = [digest(*model_key, *each.as_bytes()) for each in sequences]
+        cached, fresh = forecast.sort_out(keys, self._cache.get(keys))
+        costs = [Cost(found, len(each)) for found, each in zip(cached, sequences, strict=True)]
+        if unknown := {key: sequences[at] for key, at in fresh.items() if len(sequences[at])}:
+            computing = self._forecaster.costs(unknown, self._budget, forecast)
+            for key, cost in zip(unknown, computing, strict=True):
+                costs[fresh[key]] = cost._replace(tokens_given=len(unknown[key]))
+        return costs
+
     def both_ways(self, sequences: Sequence[Encoded]) -> list[tuple[Raw, Raw]]:
         """Outputs from the fast path and from plain scoring, or none if they cannot be had.
 
         This is done once for a model on a device; later calls get that answer from the cache.
         """
-        key = digest("both ways", *self._model_key, self._checkpoint.device.type)
+        key = digest("both ways", *self._model_key, self._device_type)
         if known := self._cache.get([key]):
             return [(fast, plain) for fast, plain in known[key]]
         fast = [each.raw for each in self.run(sequences, Meter())]
         if not all(fast):
             return []
-        solo = [SoloSchedule({b"": each}) for each in sequences]
-        with self._explaining_errors(), torch.no_grad():
-            loaded = self._loaded = self._loaded or self._load()
-            with _evaluating(loaded.model):
-                plain = [
-                    out.raw
-                    for each in solo
-                    for _, (out,) in self._passes(each, loaded.head, Meter())
-                ]
+        plain = self.plainly(sequences)
         pairs = list(zip(fast, plain, strict=True)) if all(plain) else []
         self._cache.put({key: pairs})
         return pairs
 
+    def plainly(self, sequences: Sequence[Encoded]) -> list[Raw]:
+        """Outputs from scoring one at a time, without the cache."""
+        solo = [SoloSchedule({b"": each}) for each in sequences]
+        with self._explaining_errors(), torch.no_grad():
+            loaded = self._loaded = self._loaded or self._load()
+            with _evaluating(loaded.model):
+                return [
+                    out.raw
+                    for each in solo
+                    for _, (out,) in self._passes(each, loaded.head, Meter())
+                ]
+
     def release(self) -> None:
         self._loaded = None
         free_memory(self._checkpoint.device)
+
+    @property
+    def _device_type(self) -> str:
+        return self._checkpoint.device.type
+
+    @cached_property
+    def _forecaster(self) -> Forecaster:
+        return Forecaster(self._checkpoint, self._head)
 
     @property
     def _model_key(self) -> tuple[str, str, str]:
@@ -117,9 +151,11 @@ class Engine:
         model = self._checkpoint.load(self._head.auto_class)
         with _evaluating(model):
             head = self._head(model)
-            obstacle = tree_obstacle(model) if self._head.on_decoder else "it is not a decoder"
-        self._path = f"length-sorted batches, since {obstacle}" if obstacle else "prefix tree"
-        return _Loaded(model, head, on_tree=obstacle is None)
+            route = choose_route(model, head, self._head.on_decoder)
+        self._path = {"attention": route.attention, "fused": route.is_fused}
+        if model.device.type == "cuda" and not self._budget_was_given:
+            self._budget = budget_from_memory(model)
+        return _Loaded(model, head, route)
 
     def _compute(self, sequences: Mapping[bytes, Encoded], meter: Meter) -> dict[bytes, Output]:
         with meter.loading():
@@ -127,14 +163,14 @@ class Engine:
         steady = steady_length(loaded.model.config)
         usual = {key: each for key, each in sequences.items() if len(each) <= steady}
         schedules = [
-            TreeSchedule(usual) if loaded.on_tree else PaddedSchedule(usual),
+            loaded.route.schedule(usual),
             SoloSchedule({key: each for key, each in sequences.items() if key not in usual}),
         ]
         total, done = sum(int(schedule.costs.sum()) for schedule in schedules), 0
         outputs: dict[bytes, Output] = {}
         with _evaluating(loaded.model):
             for schedule in schedules:
-                for span, results in self._passes(schedule, loaded.head, meter):
+                for span, results in self._passes(schedule, loaded.route.head, meter):
                     batch = dict(zip(schedule.keys[span], results, strict=True))
                     self._cache.put({key: each.raw for key, each in batch.items() if each.raw})
                     outputs |= batch

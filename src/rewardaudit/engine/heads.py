@@ -1,7 +1,7 @@
 """From hidden states to raw outputs. Heads compute in float32, since coarse scores make ties."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from transformers import AutoModelForCausalLM, PreTrainedConfig, PreTrainedModel
 
 from rewardaudit.engine.backbone import (
-    States,
+    Forward,
     agree,
     padded_inputs,
     padded_states,
@@ -21,7 +21,6 @@ from rewardaudit.engine.encoding import Encoded
 from rewardaudit.errors import ModelError
 
 Raw = list[float]
-Forward = Callable[[PreTrainedModel, Sequence[Encoded]], States]
 
 _LOGITS_AT_ONCE = 8_000_000
 
@@ -78,8 +77,8 @@ class LogProbHead(Head):
         self._check_against_the_model()
 
     def outputs(self, batch: Sequence[Encoded], forward: Forward) -> list[Raw]:
-        states, paths = forward(self._model, batch)
-        rows = np.concatenate([path[each.reads] for each, path in zip(batch, paths, strict=True)])
+        states, reads = forward(self._model, batch)
+        rows = np.concatenate(reads)
         targets = np.concatenate([each.ids[each.reads + 1] for each in batch]).astype(np.int64)
         # Project each position once, however many responses share it, and a few at a time.
         needed, place = np.unique(rows, return_inverse=True)

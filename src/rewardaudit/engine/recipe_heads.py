@@ -11,9 +11,10 @@ from torch import Tensor
 from torch.nn import functional
 from transformers import AutoModel, AutoModelForSequenceClassification, PreTrainedModel
 
+from rewardaudit.engine.backbone import Forward
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
-from rewardaudit.engine.heads import Forward, Head, PooledHead, Raw, scaled_logits
+from rewardaudit.engine.heads import Head, PooledHead, Raw, scaled_logits
 from rewardaudit.engine.recipes import Head as HeadSpec
 from rewardaudit.engine.recipes import Normalisation, Recipe, setting_text
 from rewardaudit.errors import ModelError
@@ -152,8 +153,7 @@ class _Layers(Head):
         self._prepare()
 
     def outputs(self, batch: Sequence[Encoded], forward: Forward) -> list[Raw]:
-        states, paths = forward(self._model, batch)
-        reads = [path[each.reads] for each, path in zip(batch, paths, strict=True)]
+        states, reads = forward(self._model, batch)
         # Heads are tiny, and on the CPU they need not follow a body that spans devices.
         picked = states[np.concatenate(reads)].float().cpu().split([len(each) for each in reads])
         return [

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from transformers import PreTrainedModel
 
-from rewardaudit.engine.backbone import States, padded_states, tree_states
+from rewardaudit.engine.backbone import Forward, States, padded_states
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.tree import Indices, pack_size, shared_lengths, tree_order
 
@@ -24,8 +24,10 @@ class Batch(NamedTuple):
 class Schedule(ABC):
     """`keys` and `sequences` are in running order; `costs` is the work that each one adds."""
 
-    def __init__(self, sequences: Mapping[bytes, Encoded], keys: list[bytes]) -> None:
-        self.keys = keys
+    def __init__(
+        self, sequences: Mapping[bytes, Encoded], keys: list[bytes], forward: Forward
+    ) -> None:
+        self.keys, self.forward = keys, forward
         self.sequences = [sequences[key] for key in keys]
         self.lengths: Indices = np.array([len(each) for each in self.sequences], dtype=np.int64)
         self.costs = self.lengths
@@ -33,18 +35,12 @@ class Schedule(ABC):
     @abstractmethod
     def next_batch(self, start: int, budget: int) -> Batch: ...
 
-    @staticmethod
-    @abstractmethod
-    def forward(model: PreTrainedModel, batch: Sequence[Encoded]) -> States: ...
-
 
 class TreeSchedule(Schedule):
-    forward = staticmethod(tree_states)
-
-    def __init__(self, sequences: Mapping[bytes, Encoded]) -> None:
+    def __init__(self, sequences: Mapping[bytes, Encoded], forward: Forward) -> None:
         keys = list(sequences)
         order = tree_order([each.ids for each in sequences.values()])
-        super().__init__(sequences, [keys[index] for index in order])
+        super().__init__(sequences, [keys[index] for index in order], forward)
         self._shared = shared_lengths([each.ids for each in self.sequences])
         self.costs = self.lengths - self._shared
 
@@ -56,10 +52,11 @@ class TreeSchedule(Schedule):
 class PaddedSchedule(Schedule):
     """Longest first, so that a lack of memory shows at once."""
 
-    forward = staticmethod(padded_states)
-
-    def __init__(self, sequences: Mapping[bytes, Encoded]) -> None:
-        super().__init__(sequences, sorted(sequences, key=lambda key: -len(sequences[key])))
+    def __init__(
+        self, sequences: Mapping[bytes, Encoded], forward: Forward = padded_states
+    ) -> None:
+        keys = sorted(sequences, key=lambda key: -len(sequences[key]))
+        super().__init__(sequences, keys, forward)
 
     def next_batch(self, start: int, budget: int) -> Batch:
         width = int(self.lengths[start])
@@ -68,14 +65,26 @@ class PaddedSchedule(Schedule):
         return Batch(size, size * width)
 
 
+class EndToEndSchedule(PaddedSchedule):
+    """For a forward pass that needs no padding."""
+
+    def next_batch(self, start: int, budget: int) -> Batch:
+        totals = np.cumsum(self.lengths[start : start + max(1, budget)])
+        size = max(1, int(np.searchsorted(totals, budget, side="right")))
+        return Batch(size, int(totals[size - 1]))
+
+
 class SoloSchedule(PaddedSchedule):
     """One at a time: plain scoring, and the only exact way if RoPE depends on the length."""
+
+    def __init__(self, sequences: Mapping[bytes, Encoded]) -> None:
+        super().__init__(sequences, _solo_states)
 
     def next_batch(self, start: int, budget: int) -> Batch:
         return Batch(1, int(self.lengths[start]))
 
-    @staticmethod
-    def forward(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
-        # Dynamic RoPE remembers the longest input that it has seen, until it sees a short one.
-        padded_states(model, [Encoded(batch[0].ids[:1])])
-        return padded_states(model, batch)
+
+def _solo_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
+    # Dynamic RoPE remembers the longest input that it has seen, until it sees a short one.
+    padded_states(model, [Encoded(batch[0].ids[:1])])
+    return padded_states(model, batch)
