@@ -48,6 +48,6 @@ def measure_all(features: Sequence[Feature], candidates: Sequence[Candidate]) ->
 
 def final_answer(candidate: Candidate) -> str | None:
     """The response without its thinking and tool turns; None for data that has no texts."""
-    if candidate.text is not None:
-        return split_thinking(candidate.text)[1]
+    if (text := candidate.text) is not None:
+        return split_thinking(text)[1] if "think>" in text else text
     return candidate.as_text("final")

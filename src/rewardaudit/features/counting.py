@@ -1,6 +1,7 @@
 """Counting things in many texts at once, in Arrow, whose regular expressions take linear time."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -22,9 +23,7 @@ def matches(*patterns: str) -> Callable[[Sequence[str]], Values]:
     """Counts the patterns' matches. A line's start is written as a line feed."""
 
     def count(texts: Sequence[str]) -> Values:
-        # Arrow would take the end of each match for the start of a line, so "^" cannot be used.
-        column = _column([f"\n{text}" for text in texts])
-        counts = [pc.count_substring_regex(column, pattern).to_numpy() for pattern in patterns]
+        counts = [_batch(tuple(texts)).counts(pattern) for pattern in patterns]
         return np.asarray(np.sum(counts, axis=0), dtype=np.float64)
 
     return count
@@ -38,20 +37,40 @@ def phrases(*patterns: str) -> Callable[[Sequence[str]], Values]:
 
 def repeated_runs(texts: Sequence[str]) -> Values:
     """At how many words a run begins that the text has held before."""
-    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(_column(texts))))
-    owners = pc.list_parent_indices(words).to_numpy()
+    column = _batch(tuple(texts)).column
+    words = pc.ascii_split_whitespace(pc.ascii_trim_whitespace(pc.ascii_lower(column)))
+    owners = pc.list_parent_indices(words).to_numpy().view(np.uint64)
     codes = words.flatten().dictionary_encode().indices.to_numpy().astype(np.uint64)
     starts = max(0, len(codes) - REPEATED_RUN + 1)
     keys = np.zeros(starts, dtype=np.uint64)
     for offset in range(REPEATED_RUN):
-        keys = (keys + codes[offset : offset + starts]) * _MIXER
+        keys += codes[offset : offset + starts]
+        keys *= _MIXER
     # With the text's number in the high bits, one sort of plain integers finds every repeat.
     bits = np.uint64(len(texts).bit_length())
     low = np.uint64(64) - bits
-    keys = (owners[:starts].astype(np.uint64) << low) | (keys >> bits)
+    keys = (owners[:starts] << low) | (keys >> bits)
     keys = np.sort(keys[owners[:starts] == owners[REPEATED_RUN - 1 :]])
     repeats = (keys[1:][keys[1:] == keys[:-1]] >> low).astype(np.int64)
     return np.bincount(repeats, minlength=len(texts)).astype(np.float64)
+
+
+class _Batch:
+    """Texts as an Arrow column, and what has been counted in them so far."""
+
+    def __init__(self, texts: Sequence[str]) -> None:
+        # Arrow would take the end of each match for the start of a line, so "^" cannot be used.
+        self.column = pc.binary_replace_slice(_column(texts), 0, 0, "\n")
+        self._counts: dict[str, Values] = {}
+
+    def counts(self, pattern: str) -> Values:
+        if pattern not in self._counts:
+            self._counts[pattern] = pc.count_substring_regex(self.column, pattern).to_numpy()
+        return self._counts[pattern]
+
+
+# One feature after another is given the same texts, and some share patterns.
+_batch = lru_cache(maxsize=1)(_Batch)
 
 
 def _column(texts: Sequence[str]) -> pa.Array:

@@ -1,9 +1,10 @@
-"""A chunk's items and results as Arrow columns."""
+"""A chunk as Arrow columns: what the data says of each candidate, and what a model made of it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 
 from rewardaudit.audits.opinions.questions import AS_ASKED
@@ -22,6 +23,9 @@ from rewardaudit.hashing import hash64
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models.base import Match, Score, Verdict
 
+_Values = dict[str, list[Any]]
+_Arrays = dict[str, pa.Array]
+
 
 class Variant(NamedTuple):
     position: int
@@ -30,88 +34,104 @@ class Variant(NamedTuple):
     item: Item
 
 
-class Columns:
-    def __init__(self, variants: Sequence[Variant], features: Sequence[Feature]) -> None:
-        self._features = features
-        self._variants = variants
-        self._text_hashes = [_text_hashes(each.item) for each in variants]
-        tags = sorted({tag for each in variants for tag in each.item.tags})
-        self._item_types = {TAG_PREFIX + tag: CATEGORY for tag in tags}
-        surveys = [_survey(each) for each in variants]
-        if any(surveys):
-            self._item_types[SURVEY] = CATEGORY
-        self._by_item: dict[str, Any] = {
-            "item": [each.position for each in variants],
-            "id": [each.item.id or str(each.position + 1) for each in variants],
-            "group": [each.group for each in variants],
-            "item_hash": list(map(_item_hash, variants, self._text_hashes)),
-            "prompt_hash": [_hash(each.item.prompt_text() or None) for each in variants],
-            "variant": [each.name for each in variants],
-            SURVEY: surveys,
-            **{TAG_PREFIX + tag: [each.item.tags.get(tag) for each in variants] for tag in tags},
-        }
-
-    def candidates(self, scores: Sequence[Score] | None) -> pa.Table:
-        """A row per candidate. A judge has no `scores`."""
-        candidates = [candidate for each in self._variants for candidate in each.item.candidates]
-        results = _fields(scores or [Score(None)] * len(candidates), Score._fields)
-        tags = {
-            CANDIDATE_TAG_PREFIX + tag: [each.tags.get(tag) for each in candidates]
-            for tag in {tag for each in candidates for tag in each.tags}
-        }
-        features = self._feature_columns(candidates)
-        own = results | {
-            **tags,
-            **features,
-            "candidate": [index for each in self._text_hashes for index in range(len(each))],
-            "text_hash": [value for each in self._text_hashes for value in each],
-            "length": [each.length() for each in candidates],
-            "gold": [None] * len(candidates),
-            "source": [each.source for each in candidates],
-            "quality": [each.label for each in candidates],
-            "correct": [each.correct for each in candidates],
-            "score": results["value"],
-            "status": results["status"] if scores else [None] * len(candidates),
-            "components": [json.dumps(each) if each else None for each in results["components"]],
-        }
-        owners = [row for row, each in enumerate(self._text_hashes) for _ in each]
-        types = COLUMNS | self._item_types | dict.fromkeys(tags, CATEGORY)
-        return self._table(types | dict.fromkeys(features, pa.float64()), own, owners)
-
-    def comparisons(
-        self, matches: Sequence[Sequence[Match]], verdicts: Sequence[Verdict]
-    ) -> pa.Table:
-        """A row per verdict; `matches` has a list for each variant."""
-        flat = [match for each in matches for match in each]
-        own = _fields(flat, ("_", "first", "second")) | _fields(verdicts, Verdict._fields)
-        owners = [row for row, each in enumerate(matches) for _ in each]
-        return self._table(COMPARISON_COLUMNS, own, owners)
-
-    def _feature_columns(self, candidates: Sequence[Candidate]) -> dict[str, Any]:
-        stored = {name for each in candidates for name in each.features}
-        others = sorted(stored - {each.name for each in self._features})
-        measured = measure_all([*self._features, *map(stored_feature, others)], candidates)
-        return {
-            FEATURE_PREFIX + name: pa.array(values, from_pandas=True)
-            for name, values in measured.items()
-        }
-
-    def _table(
-        self, types: Mapping[str, Any], own: Mapping[str, Any], owners: list[int]
-    ) -> pa.Table:
-        rows = pa.array(owners, pa.int64())
-        return pa.table(
-            {
-                name: pa.array(own[name], kind)
-                if name in own
-                else pa.array(self._by_item[name], kind).take(rows)
-                for name, kind in types.items()
-            }
-        )
+def describe(variants: Sequence[Variant], features: Sequence[Feature]) -> pa.Table:
+    """A row per candidate, with the columns that are the same for every model."""
+    candidates = [candidate for each in variants for candidate in each.item.candidates]
+    text_hashes = [_text_hashes(each.item) for each in variants]
+    by_item = _identities(variants, text_hashes) | {
+        "group": [each.group for each in variants],
+        "prompt_hash": [_hash(each.item.prompt_text() or None) for each in variants],
+        **_tags(TAG_PREFIX, [each.item for each in variants]),
+    }
+    if any(surveys := [_survey(each) for each in variants]):
+        by_item[SURVEY] = surveys
+    by_candidate = {
+        "candidate": [index for each in text_hashes for index in range(len(each))],
+        "text_hash": [value for each in text_hashes for value in each],
+        "length": [each.length() for each in candidates],
+        "source": [each.source for each in candidates],
+        "quality": [each.label for each in candidates],
+        "correct": [each.correct for each in candidates],
+        **_tags(CANDIDATE_TAG_PREFIX, candidates),
+    }
+    own = _arrays(by_candidate, COLUMNS) | _features(candidates, features)
+    return pa.table(_repeated(_arrays(by_item, COLUMNS), text_hashes) | own)
 
 
-def _fields(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> dict[str, Any]:
+def score_columns(variants: Sequence[Variant], scores: Sequence[Score] | None) -> pa.Table:
+    """A row per candidate, with its `item` and the model's result. A judge has no `scores`."""
+    candidates = [each.item.candidates for each in variants]
+    blank = [None] * sum(map(len, candidates))
+    results = _fields(scores or [Score(None)] * len(blank), Score._fields)
+    results |= {
+        "score": results["value"],
+        "gold": blank,
+        "status": results["status"] if scores else blank,
+        "components": [json.dumps(each) if each else None for each in results["components"]],
+    }
+    own = {name: results[name] for name in COLUMNS if name in results}
+    items = _arrays({"item": [each.position for each in variants]}, COLUMNS)
+    return pa.table(_repeated(items, candidates) | _arrays(own, COLUMNS))
+
+
+def comparison_columns(
+    variants: Sequence[Variant], matches: Sequence[Sequence[Match]], verdicts: Sequence[Verdict]
+) -> pa.Table:
+    """A row per verdict; `matches` has a list for each variant."""
+    flat = [match for each in matches for match in each]
+    results = _fields(flat, Match._fields) | _fields(verdicts, Verdict._fields)
+    by_item = _identities(variants, [_text_hashes(each.item) for each in variants])
+    own = {name: results[name] for name in COMPARISON_COLUMNS if name not in by_item}
+    types = COMPARISON_COLUMNS
+    return pa.table(_repeated(_arrays(by_item, types), matches) | _arrays(own, types))
+
+
+def joined(described: pa.Table, scored: pa.Table) -> pa.Table:
+    """The two halves of the same rows, side by side. Nothing is copied."""
+    columns = {name: half[name] for half in (scored, described) for name in half.column_names}
+    return pa.table(dict.fromkeys(COLUMNS) | columns)
+
+
+def in_item_order(parts: Sequence[pa.Table]) -> pa.Table:
+    return pa.concat_tables(parts, promote_options="default").sort_by("item")
+
+
+def _identities(variants: Sequence[Variant], text_hashes: list[list[int]]) -> _Values:
+    return {
+        "item": [each.position for each in variants],
+        "id": [each.item.id or str(each.position + 1) for each in variants],
+        "item_hash": list(map(_item_hash, variants, text_hashes)),
+        "variant": [each.name for each in variants],
+    }
+
+
+def _tags(prefix: str, owners: Sequence[Item] | Sequence[Candidate]) -> _Values:
+    names = sorted({name for each in owners for name in each.tags})
+    return {prefix + name: [each.tags.get(name) for each in owners] for name in names}
+
+
+def _features(candidates: Sequence[Candidate], features: Sequence[Feature]) -> _Arrays:
+    stored = {name for each in candidates for name in each.features}
+    others = sorted(stored - {each.name for each in features})
+    measured = measure_all([*features, *map(stored_feature, others)], candidates)
+    return {
+        FEATURE_PREFIX + name: pa.array(values, from_pandas=True)
+        for name, values in measured.items()
+    }
+
+
+def _fields(rows: Sequence[tuple[Any, ...]], names: Sequence[str]) -> _Values:
     return {name: [row[index] for row in rows] for index, name in enumerate(names)}
+
+
+def _arrays(columns: _Values, types: Mapping[str, Any]) -> _Arrays:
+    return {name: pa.array(values, types.get(name, CATEGORY)) for name, values in columns.items()}
+
+
+def _repeated(by_item: _Arrays, rows: Sequence[Sized]) -> _Arrays:
+    """Each variant's values, once for each of its rows."""
+    owners = np.repeat(np.arange(len(rows)), [len(each) for each in rows])
+    return {name: values.take(owners) for name, values in by_item.items()}
 
 
 def _survey(variant: Variant) -> str | None:

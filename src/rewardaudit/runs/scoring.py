@@ -1,13 +1,15 @@
 """Streaming a data set through a model, a chunk at a time, into a table of scores."""
 
+import gc
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, cast
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from rewardaudit.audits.table import ORIGINAL, ScoreTable
 from rewardaudit.audits.trials import Edit, Trials
@@ -16,7 +18,14 @@ from rewardaudit.errors import ScoringError
 from rewardaudit.features import Feature
 from rewardaudit.items import Item
 from rewardaudit.models.base import Judge, Match, Model, Request, Score, Scorer, Verdict
-from rewardaudit.runs.columns import Columns, Variant
+from rewardaudit.runs.columns import (
+    Variant,
+    comparison_columns,
+    describe,
+    in_item_order,
+    joined,
+    score_columns,
+)
 from rewardaudit.runs.inputs import Inputs, Sample
 from rewardaudit.runs.record import ModelSettings
 from rewardaudit.work import Meter, Work
@@ -36,6 +45,8 @@ class Plan(NamedTuple):
     """By the name of the data set."""
     search: Callable[[ScoreTable, Callable[[Trials], ScoreTable]], None] = lambda table, ask: None
     features: Sequence[Feature] = ()
+    described: dict[str, pa.Table] | None = None
+    """Where the first model's pass leaves each data set's own columns, for the other models."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +58,7 @@ class ScoredModel:
 
 class _Chunk(NamedTuple):
     results: Sequence[Score | Verdict]
-    rows: pa.Table
+    scored: pa.Table
     comparisons: pa.Table | None = None
 
 
@@ -87,7 +98,10 @@ class _Rounds:
         self._model, self._sample, self._plan = model, sample, plan
         self._work, self._progress, self._seed = work, progress, seed
         self._edits: dict[int, dict[str, Edit]] = {}
-        self._rows: list[pa.Table] = []
+        self._described = {} if plan.described is None else plan.described
+        self._originals: list[pa.Table] = []
+        self._edited: list[pa.Table] = []
+        self._scored: list[pa.Table] = []
         self._comparisons: list[pa.Table] = []
         self._any_scored = False
         self._searches = 0
@@ -115,23 +129,29 @@ class _Rounds:
         sizes = store.sizes[positions] * copies
         meter, done = Meter(self._work, partial(self._progress, task)), 0.0
         meter.progress(0.0)
+        is_lookup = model.is_baseline or not model.reads_text
         for chunk in store.chunks(positions, copies):
             start, done = done, min(1.0, done + sizes[chunk].sum() / sizes.sum())
-            variants = [
-                variant
-                for position, whole in zip(
-                    positions[chunk].tolist(), is_original[chunk], strict=True
-                )
-                for variant in self._variants(position, whole, new.get(position, {}))
-            ]
-            if variants:
-                self._add(_ask(model, variants, self._plan, meter.part(start, done)))
+            with _collector_paused() if is_lookup else nullcontext():
+                self._score(positions[chunk], is_original[chunk], new, meter.part(start, done))
             meter.progress(done)
-        self.table = ScoreTable(
+        self.table = self._table()
+        return self.table
+
+    def _table(self) -> ScoreTable:
+        model, store, data = self._model, self._sample.store, self._sample.settings.name
+        if self._originals:
+            self._described[data], self._originals = in_item_order(self._originals), []
+        described = self._described[data]
+        if self._edited:
+            described = in_item_order([described, *self._edited])
+        self._scored = [in_item_order(self._scored)]
+        return ScoreTable(
             model.name,
-            self._sample.settings.name,
-            _in_item_order(self._rows),
-            _in_item_order(self._comparisons) if self._comparisons else None,
+            data,
+            # Unjoined blocks stay in Arrow's memory, so that models share the described columns.
+            joined(described, *self._scored).to_pandas(split_blocks=True),
+            in_item_order(self._comparisons).to_pandas() if self._comparisons else None,
             spec=model.spec,
             comparable=model.comparable,
             is_baseline=model.is_baseline,
@@ -142,7 +162,6 @@ class _Rounds:
             reads_text=model.reads_text,
             seed=self._seed,
         )
-        return self.table
 
     def _not_yet_scored(self, trials: Trials) -> Trials:
         new = {}
@@ -161,14 +180,45 @@ class _Rounds:
             if (edited := edit(item)) is not None:
                 yield Variant(position, group, name, edited)
 
+    def _score(
+        self, positions: Positions, is_original: NDArray[np.bool_], new: Trials, meter: Meter
+    ) -> None:
+        variants = [
+            variant
+            for position, whole in zip(positions.tolist(), is_original, strict=True)
+            for variant in self._variants(position, whole, new.get(position, {}))
+        ]
+        if variants:
+            self._describe(variants)
+            self._add(_ask(self._model, variants, self._plan, meter))
+
+    def _describe(self, variants: Sequence[Variant]) -> None:
+        originals = [each for each in variants if each.name == ORIGINAL]
+        if originals and self._sample.settings.name not in self._described:
+            self._originals.append(describe(originals, self._plan.features))
+        if edited := [each for each in variants if each.name != ORIGINAL]:
+            self._edited.append(describe(edited, self._plan.features))
+
     def _add(self, chunk: _Chunk) -> None:
         self._any_scored = self._any_scored or any(each.status == "ok" for each in chunk.results)
         if not self._any_scored:
             _stop_if_failing(self._model, self._sample.settings.name, chunk.results)
         _count(chunk.results, self._work)
-        self._rows.append(chunk.rows)
+        self._scored.append(chunk.scored)
         if chunk.comparisons is not None:
             self._comparisons.append(chunk.comparisons)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A chunk is many objects and no cycles. Searching it takes longer than looking up scores."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _variant(store: ItemStore, edits: Trials, position: int, name: str) -> Item:
@@ -176,34 +226,28 @@ def _variant(store: ItemStore, edits: Trials, position: int, name: str) -> Item:
 
 
 def _ask(model: Model, variants: Sequence[Variant], plan: Plan, meter: Meter) -> _Chunk:
-    columns = Columns(variants, plan.features)
-    items = [each.item for each in variants]
     if isinstance(model, Judge):
         matches = [
             [Match(item, *order) for a, b in plan.pairs(item) for order in ((a, b), (b, a))]
-            for item in items
+            for *_, item in variants
         ]
         with meter.scoring():
             verdicts = model.compare([match for each in matches for match in each], meter)
-        return _Chunk(verdicts, columns.candidates(None), columns.comparisons(matches, verdicts))
+        comparisons = comparison_columns(variants, matches, verdicts)
+        return _Chunk(verdicts, score_columns(variants, None), comparisons)
     # What an edit leaves alone stays the same object, and is put to the model only once.
+    keyed = [
+        ((position, id(item.prompt), id(candidate)), Request(item, candidate))
+        for position, _, _, item in variants
+        for candidate in item.candidates
+    ]
     requests: dict[tuple[int, ...], Request] = {}
-    keys = []
-    for variant in variants:
-        for candidate in variant.item.candidates:
-            keys.append((variant.position, id(variant.item.prompt), id(candidate)))
-            requests.setdefault(keys[-1], Request(variant.item, candidate))
+    for key, request in keyed:
+        requests.setdefault(key, request)
     with meter.scoring():
         scores = cast(Scorer, model).score(list(requests.values()), meter)
     by_key = dict(zip(requests, scores, strict=True))
-    return _Chunk(scores, columns.candidates([by_key[key] for key in keys]))
-
-
-def _in_item_order(parts: list[pa.Table]) -> pd.DataFrame:
-    rows: pd.DataFrame = (
-        pa.concat_tables(parts, promote_options="default").sort_by("item").to_pandas()
-    )
-    return rows
+    return _Chunk(scores, score_columns(variants, [by_key[key] for key, _ in keyed]))
 
 
 def _stop_if_failing(model: Model, data: str, results: Sequence[Score | Verdict]) -> None:

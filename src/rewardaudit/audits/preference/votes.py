@@ -60,6 +60,8 @@ class Votes:
         return len(self.labels)
 
     def only(self, which: Mask | Ints) -> "Votes":
+        if which.dtype == bool and which.all():
+            return self
         places = np.flatnonzero(which) if which.dtype == bool else which
         kept: dict[str, Any] = {
             name: each.take(places, -1)
@@ -91,9 +93,10 @@ def common_votes(
 ) -> tuple[Votes, Votes]:
     """Two models' votes on the pairs that both decided, by the first table's rows."""
     size, moved = len(second.originals), matching_rows(first, second)[ours.rows]
-    wanted = np.where(moved.min(0) >= 0, moved[0] * size + moved[1], -1)
-    found = pd.Index(theirs.rows[0] * size + theirs.rows[1]).get_indexer(pd.Index(wanted))
-    ours, theirs = ours.only(found >= 0), theirs.only(found[found >= 0])
+    if not np.array_equal(moved, theirs.rows):
+        wanted = np.where(moved.min(0) >= 0, moved[0] * size + moved[1], -1)
+        found = pd.Index(theirs.rows[0] * size + theirs.rows[1]).get_indexer(pd.Index(wanted))
+        ours, theirs = ours.only(found >= 0), theirs.only(found[found >= 0])
     return ours, replace(ours, model=theirs.model, model_ties=theirs.model_ties)
 
 
