@@ -12,6 +12,7 @@ from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringE
 
 if TYPE_CHECKING:
     from rewardaudit.api import Run, audit, doctor, report, score, transform
+    from rewardaudit.dry_run import Estimate, estimate
     from rewardaudit.fixes import Calibration, Hardening, calibrate, harden
     from rewardaudit.serving.hooks import reward_function
     from rewardaudit.training.public import train
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Calibration",
     "DataError",
+    "Estimate",
     "Hardening",
     "ModelError",
     "RewardAuditError",
@@ -31,6 +33,7 @@ __all__ = [
     "calibrate",
     "doctor",
     "downstream",
+    "estimate",
     "harden",
     "report",
     "reward_function",
@@ -42,6 +45,8 @@ __all__ = [
 _MODULES = {
     "Calibration": "fixes",
     "calibrate": "fixes",
+    "Estimate": "dry_run",
+    "estimate": "dry_run",
     "Hardening": "fixes",
     "harden": "fixes",
     "reward_function": "serving.hooks",

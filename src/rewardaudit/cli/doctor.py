@@ -17,11 +17,12 @@ def command(
     ] = None,
     data: options.Data = ["starter"],  # noqa: B006 (typer shows it as the default)
     as_json: options.Json = False,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Show how a model is being read, and check it on 20 prompts. Exits with 1 if a check fails."""
     with stdout_kept_clear():
-        run = rewardaudit.doctor(model, data, against=against, **inputs)
+        run = rewardaudit.doctor(model, data, against=against, max_requests=max_requests, **inputs)
     outcomes = [check["outcome"] for check in run.to_dict()["checks"]]
     failed, warned = outcomes.count("fail"), outcomes.count("warn")
     tally = f"Checks: {len(outcomes)} run, {failed} failed, {warned} with a warning."

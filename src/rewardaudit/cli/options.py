@@ -37,6 +37,14 @@ AllowCodeExecution = Annotated[
     bool,
     Option("--allow-code-execution", help="Let --verify code run the data's code. No sandbox."),
 ]
+DryRun = Annotated[
+    bool,
+    Option("--dry-run", help="Print the sequences, tokens, requests and time, and spend nothing."),
+]
+MaxRequests = Annotated[
+    int | None,
+    Option(metavar="N", help="Stop after N requests to servers. Run it again to go on."),
+]
 Json = Annotated[bool, Option("--json", help="Print result.json, and nothing else, to stdout.")]
 
 

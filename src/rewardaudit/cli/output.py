@@ -1,5 +1,6 @@
 """Where results go: the terminal and the run folder."""
 
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -7,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from datetime import datetime
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rewardaudit.api import Run
@@ -48,6 +49,20 @@ def print_run(
     else:
         (print_checks if checks_only else print_summary)(run._record, Console())
     print(plain(closing_line), file=sys.stderr if as_json else sys.stdout)
+
+
+def print_estimate(models: list[str], data: list[str], as_json: bool, **arguments: Any) -> None:
+    from rich.console import Console
+
+    from rewardaudit.dry_run import estimate
+    from rewardaudit.reporting.costs import print_costing
+
+    with stdout_kept_clear():
+        found = estimate(models, data, **arguments)
+    if as_json:
+        print(json.dumps(found.to_dict(), indent=1))
+    else:
+        print_costing(found._costing, Console())
 
 
 def print_error(message: str) -> None:

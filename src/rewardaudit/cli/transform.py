@@ -13,6 +13,7 @@ def command(
     data: options.Data,
     output: options.ItemFile,
     transforms: options.Transforms = None,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Write the transformed items as an item file, for use elsewhere."""
@@ -22,7 +23,9 @@ def command(
     from rewardaudit.reporting.terminal import plain
 
     with stdout_kept_clear():
-        counts = rewardaudit.transform(data, output, transforms=transforms or None, **inputs)
+        counts = rewardaudit.transform(
+            data, output, transforms=transforms or None, max_requests=max_requests, **inputs
+        )
     for note in counts.attrs["notes"]:
         print(f"Note: {plain(note)}", file=sys.stderr)
     numbers = (Column(each.capitalize(), justify="right") for each in counts.columns[2:])

@@ -12,6 +12,7 @@ from huggingface_hub import hf_hub_download, snapshot_download
 from huggingface_hub.errors import EntryNotFoundError, GatedRepoError
 from huggingface_hub.utils.tqdm import tqdm
 
+from rewardaudit.engine.unfetched import is_left_on_the_hub
 from rewardaudit.errors import ModelError
 
 MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
@@ -66,14 +67,20 @@ class Repository:
         for name in names:
             index = {} if self.has(name) else self.settings(f"{name}.index.json")
             parts = sorted(set(index["weight_map"].values())) if index else [name]
+            files = [self.folder / part for part in parts]
+            if self._on_hub and name in MODEL_FILES and self._are_left_on_the_hub(files):
+                return files
             if self._on_hub:
                 for part in parts:
                     # A snapshot's folder is named after its commit.
                     with self._fetching(), suppress(EntryNotFoundError):
                         hf_hub_download(self.name, part, revision=self.folder.name)
             if index or self.has(name):
-                return [self.folder / part for part in parts]
+                return files
         return []
+
+    def _are_left_on_the_hub(self, files: list[Path]) -> bool:
+        return all(file.exists() or is_left_on_the_hub(self.name, file) for file in files)
 
     @contextmanager
     def _fetching(self) -> Iterator[None]:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -10,8 +11,10 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, GenerationConfig, LogitsProcessorList
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError, length_limit
+from rewardaudit.engine.forecasting import Pace
 from rewardaudit.engine.hardware import choose_token_budget, free_memory
 from rewardaudit.engine.options import InputOptions
 from rewardaudit.engine.sampling import Sampler, generating
@@ -107,23 +110,14 @@ class Generator:
     ) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, as they come. Equal requests are run once."""
         with meter.loading():
-            model_key = (
-                "reply",
-                self._checkpoint.content_hash(self._cache),
-                str(self._checkpoint.dtype),
-                *([] if self._top_p is None else [f"top_p={self._top_p}"]),
-            )
+            model_key = self._model_key()
         jobs, askers = {}, defaultdict(list)
         for index, request in enumerate(requests):
             try:
-                ids = self._encoder.opening(request.messages)
+                key, job = self._job(request, model_key)
             except EncodingError as error:
                 yield index, Reply(error=str(error))
                 continue
-            room = min(request.max_tokens, self._encoder.limit - len(ids))
-            seed = request.seed if request.temperature else 0
-            job = Job(ids, room, request.alternatives, request.temperature, seed)
-            key = digest(*model_key, ids.tobytes(), repr((job[1:], self._stops)))
             jobs[key] = job
             askers[key].append(index)
         for done, (key, written, cached) in enumerate(self._written(jobs, meter), start=1):
@@ -134,9 +128,47 @@ class Generator:
             reply = self._reply(**written)._replace(cached=cached)
             yield from ((index, reply) for index in askers[key])
 
+    def estimate(
+        self, requests: Sequence[ChatRequest], reply_tokens: int, forecast: Forecast
+    ) -> list[Cost]:
+        """What `complete` would cost, if each reply were so long. No weights are loaded."""
+        forecast.note(
+            f"{self._checkpoint.name} is taken to write {reply_tokens} tokens in each reply, as "
+            "fast as it reads. Writing is slower, so expect several times its time."
+        )
+        model_key, pace, jobs = self._model_key(), Pace(self._checkpoint), {}
+        for index, request in enumerate(requests):
+            with suppress(EncodingError):
+                jobs[index] = self._job(request, model_key)
+        keys = [key for key, _ in jobs.values()]
+        cached, fresh = forecast.sort_out(keys, self._cache.get(keys))
+        costs = [Cost()] * len(requests)
+        for place, (index, (key, job)) in enumerate(jobs.items()):
+            written = min(reply_tokens, job.max_tokens)
+            tokens = len(job.ids) + written
+            computed = tokens * (fresh.get(key) == place)
+            seconds = pace.seconds(computed, written, forecast)
+            costs[index] = Cost(cached[place], tokens, computed, 0, seconds)
+        return costs
+
     def release(self) -> None:
         self._model = None
         free_memory(self._checkpoint.device)
+
+    def _model_key(self) -> tuple[str, ...]:
+        return (
+            "reply",
+            self._checkpoint.content_hash(self._cache),
+            str(self._checkpoint.dtype),
+            *([] if self._top_p is None else [f"top_p={self._top_p}"]),
+        )
+
+    def _job(self, request: ChatRequest, model_key: tuple[str, ...]) -> tuple[bytes, Job]:
+        ids = self._encoder.opening(request.messages)
+        room = min(request.max_tokens, self._encoder.limit - len(ids))
+        seed = request.seed if request.temperature else 0
+        job = Job(ids, room, request.alternatives, request.temperature, seed)
+        return digest(*model_key, ids.tobytes(), repr((job[1:], self._stops))), job
 
     @cached_property
     def _stops(self) -> list[int]:

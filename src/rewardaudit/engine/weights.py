@@ -10,6 +10,8 @@ import torch
 from safetensors import safe_open
 from torch import Tensor
 
+from rewardaudit.engine.unfetched import shapes_in
+
 
 class Weight(NamedTuple):
     shape: tuple[int, ...]
@@ -34,7 +36,9 @@ def name_some(names: Iterable[str], most: int = 4) -> str:
 
 
 def _entries(file: Path) -> Iterator[tuple[str, Weight]]:
-    if file.suffix == ".safetensors":
+    if shapes := shapes_in(file):
+        yield from weights_of({n: torch.empty(s, device="meta") for n, s in shapes.items()}).items()
+    elif file.suffix == ".safetensors":
         tensors = safe_open(file, framework="pt")
         for name in tensors.keys():  # noqa: SIM118 (not a dict)
             shape = tuple(tensors.get_slice(name).get_shape())

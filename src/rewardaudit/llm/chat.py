@@ -3,23 +3,28 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
 from typing import Any
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, ValidationError
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import CHARACTERS_PER_TOKEN, SECONDS_PER_REQUEST, Cost, Forecast
 from rewardaudit.errors import ScoringError
 from rewardaudit.hashing import digest
+from rewardaudit.items import content_text
 from rewardaudit.llm.chat_completion import Completion
 from rewardaudit.llm.chat_dialect import Dialect
-from rewardaudit.llm.chat_fingerprint import PROBE, Fingerprint, recognise
+from rewardaudit.llm.chat_fingerprint import ANSWERS_KEPT, PROBE, Fingerprint, recognise
 from rewardaudit.llm.chat_messages import ChatRequest, Reply
 from rewardaudit.llm.credentials import checked_url
 from rewardaudit.llm.http import Client, HttpOptions, Rejected, out_of_service
+from rewardaudit.llm.last_seen import LastSeen, cache_note
 from rewardaudit.work import Meter
 
 _ROUTE = "/chat/completions"
+TOKENS_WRITTEN_PER_SECOND = 50
 _TOO_LONG = "The input and max_tokens= together are longer than the model's context."
 
 
@@ -52,6 +57,10 @@ class ChatClient:
         self._dialect = Dialect(options.model or "", options.request, top_p)
         self._version = options.version
         self._cache = cache
+        self._concurrency = options.concurrency
+        settings = [base, options.model, options.version, options.request, top_p]
+        self._last_seen = LastSeen(cache, json.dumps(settings, sort_keys=True))
+        self._refusals = 0
         self._served_model: str | None = None
         self.fingerprint: Fingerprint | None = None
 
@@ -78,7 +87,7 @@ class ChatClient:
             fingerprint = self.fingerprint = self.fingerprint or self._probe()
         bodies, askers = {}, defaultdict(list)
         for index, body in enumerate(map(self._dialect.body, requests)):
-            key = digest("chat", fingerprint.value, json.dumps(body, sort_keys=True))
+            key = _key(fingerprint.value, body)
             bodies[key] = body
             askers[key].append(index)
         for done, (key, reply, tokens) in enumerate(self._replies(bodies), start=1):
@@ -86,6 +95,38 @@ class ChatClient:
             meter.work.tokens_computed += 0 if reply.cached else tokens
             meter.progress(done / len(bodies))
             yield from ((index, reply) for index in askers[key])
+
+    def estimate(
+        self, requests: Sequence[ChatRequest], reply_tokens: int, forecast: Forecast
+    ) -> list[Cost]:
+        """What `complete` would cost, if each reply were so long. Nothing is sent."""
+        if not requests:
+            return []
+        seen = self._last_seen.get()
+        probes = 1 + seen["refusals"] if seen else ANSWERS_KEPT
+        forecast.overheads[self] = (
+            "probes",
+            Cost(requests=probes, seconds=probes * SECONDS_PER_REQUEST),
+        )
+        seconds = SECONDS_PER_REQUEST + reply_tokens / TOKENS_WRITTEN_PER_SECOND
+        forecast.note(cache_note(self._http.url, seen))
+        forecast.note(
+            f"A served language model is taken to have {CHARACTERS_PER_TOKEN} characters to a "
+            f"token, and to write {reply_tokens} tokens in each reply. Its time assumes "
+            f"{seconds:.1f} s a request, {self._concurrency} at once, and no retries."
+        )
+        dialect = Dialect(**seen["dialect"]) if seen else self._dialect
+        fingerprint = seen["fingerprint"] if seen else self._http.url
+        keys = [_key(fingerprint, dialect.body(each)) for each in requests]
+        cached, fresh = forecast.sort_out(keys, self._cache.get(keys))
+        costs = []
+        for index, request in enumerate(requests):
+            characters = sum(len(content_text(each)) for each in request.messages)
+            tokens = characters / CHARACTERS_PER_TOKEN + reply_tokens
+            sent = fresh.get(keys[index]) == index
+            share = sent * seconds / self._concurrency
+            costs.append(Cost(cached[index], tokens, sent * tokens, sent, share))
+        return costs
 
     def release(self) -> None:
         self._http.close()
@@ -102,6 +143,7 @@ class ChatClient:
         for key, result in self._http.each(lambda key: self._attempt(bodies[key]), unknown):
             if isinstance(result, Completion):
                 self._cache.put({key: result.model_dump(exclude_none=True)})
+                self._http.cap.has_progressed = True
                 yield key, result.reply(), result.total_tokens
             else:
                 yield key, Reply(error=result), 0
@@ -146,7 +188,10 @@ class ChatClient:
         self._served_model = first.model
         names = [self._http.url, self._dialect.model, first.model, self._version]
         server = digest(json.dumps([*names, self._dialect.body(PROBE)], sort_keys=True))
-        return recognise(self._cache, server, first.reply(), lambda: self._negotiate().reply())
+        found = recognise(self._cache, server, first.reply(), lambda: self._negotiate().reply())
+        form = {"dialect": asdict(self._dialect), "refusals": self._refusals}
+        self._last_seen.put({"fingerprint": found.value, **form})
+        return found
 
     def _negotiate(self) -> Completion:
         """The answer to the probe, in whatever form and on whichever route the server takes it."""
@@ -157,6 +202,7 @@ class ChatClient:
             except _UnusableError as error:
                 raise self._unfit(str(error)) from None
             except Rejected as refusal:
+                self._refusals += 1
                 if self._dialect.adapt(refusal.message):
                     continue
                 refusals.append(str(refusal))
@@ -167,9 +213,14 @@ class ChatClient:
                 # OpenAI forbids some models' log-probabilities with a 403.
                 if "logprobs" not in str(error) or not self._dialect.adapt("logprobs"):
                     raise
+                self._refusals += 1
 
     def _unfit(self, problem: str) -> ScoringError:
         return ScoringError(
             f"Asked a short question, {self._http.url} {problem}. Check that it is the base URL of "
             f"an OpenAI-compatible server, and that it serves model={self._dialect.model}."
         )
+
+
+def _key(fingerprint: str, body: Any) -> bytes:
+    return digest("chat", fingerprint, json.dumps(body, sort_keys=True))

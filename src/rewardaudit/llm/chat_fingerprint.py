@@ -26,7 +26,7 @@ PROBE = ChatRequest(
 
 _JITTER = 0.05
 """The mean gap between log-probabilities that rounding and batching alone can cause."""
-_ANSWERS_KEPT = 3
+ANSWERS_KEPT = 3
 
 
 class Fingerprint(NamedTuple):
@@ -56,7 +56,7 @@ def recognise(cache: Cache, server: bytes, reply: Reply, ask: Callable[[], Reply
     while True:
         known, free_key = _known_models(cache, server)
         matching = [each for each in known if _nearest(each, answers) <= _tolerance(each, answers)]
-        if matching or len(answers) == _ANSWERS_KEPT:
+        if matching or len(answers) == ANSWERS_KEPT:
             break
         answers.append(_Answer.of(ask()))
     model = min(matching, key=lambda each: _nearest(each, answers), default=answers)

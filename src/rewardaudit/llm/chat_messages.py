@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Protocol
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.items import Message
 from rewardaudit.work import Meter
 
@@ -41,3 +42,8 @@ class Chat(Protocol):
         self, requests: Sequence[ChatRequest], meter: Meter
     ) -> Iterator[tuple[int, Reply]]:
         """Each request's index and reply, as they come: log-probabilities are too bulky to pool."""
+
+    def estimate(
+        self, requests: Sequence[ChatRequest], reply_tokens: int, forecast: Forecast
+    ) -> list[Cost]:
+        """What `complete` would cost for each request, if each reply were so long."""

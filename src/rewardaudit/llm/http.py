@@ -5,7 +5,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from functools import cache
@@ -15,6 +15,7 @@ import httpx2
 from pydantic import BaseModel, Field
 
 from rewardaudit.errors import ScoringError
+from rewardaudit.llm import cap
 from rewardaudit.llm.credentials import checked_url, read_key, without_key
 from rewardaudit.llm.workers import Job, Result, pause, run_each
 
@@ -100,9 +101,14 @@ class Client:
         self._key_env = options.api_key_env or default_key_env
         self._connections: httpx2.Client | None = None
         self._opening = threading.Lock()
+        self.cap = cap.current()
+        self.described: dict[str, Any] = {}
+        """The reply to each GET, by its path; None if it was refused."""
 
     def get(self, path: str) -> Any:
-        return self._request("GET", path, None)
+        self.described[path] = None
+        self.described[path] = self._request("GET", path, None)
+        return self.described[path]
 
     def post(self, path: str, body: Any) -> Any:
         return self._request("POST", path, json.dumps(body))
@@ -113,10 +119,17 @@ class Client:
             self._connections = None
 
     def each(
-        self, function: Callable[[Job], Result], jobs: Iterable[Job]
+        self, function: Callable[[Job], Result], jobs: Sequence[Job]
     ) -> Iterator[tuple[Job, Result]]:
         """`run_each`, with as many threads as the server may be sent requests at once."""
-        return run_each(function, jobs, self._options.concurrency)
+        left = len(jobs)
+        try:
+            for finished in run_each(function, jobs, self._options.concurrency):
+                left -= 1
+                yield finished
+        except cap.CapReachedError:
+            self.cap.remaining = f"Finishing takes at least {left:,} more"
+            raise
 
     def _request(self, method: str, path: str, body: str | None) -> Any:
         address = self.url + path
@@ -138,6 +151,7 @@ class Client:
                 pause(max(error.requested_wait, _back_off(tries)))
 
     def _try(self, method: str, address: str, body: str | None) -> Any:
+        self.cap.spend()
         try:
             response = self._open().request(method, address, content=body)
         except httpx2.TimeoutException:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.items import Item
 from rewardaudit.models.base import Judge, Match, Options, Request, Score, Scorer, Verdict
 from rewardaudit.models.examination import Examination
@@ -17,13 +18,21 @@ class ScorerAsJudge(Judge):
         self._scorer = scorer
 
     def compare(self, matches: Sequence[Match], meter: Meter) -> list[Verdict]:
-        requests = {
-            (id(item), index): Request(item, item.candidates[index])
-            for item, *indices in matches
-            for index in indices
-        }
+        requests = _requests(matches)
         scores = dict(zip(requests, self._scorer.score([*requests.values()], meter), strict=True))
         return [_verdict(scores[id(item), a], scores[id(item), b]) for item, a, b in matches]
+
+    def estimate(self, inputs: Sequence[Match], forecast: Forecast) -> list[Cost]:
+        requests = _requests(inputs)
+        costs = dict(
+            zip(requests, self._scorer.estimate([*requests.values()], forecast), strict=True)
+        )
+
+        def charge(key: tuple[int, int]) -> Cost:
+            cost, costs[key] = costs[key], Cost(costs[key].cached)
+            return cost
+
+        return [Cost.together([charge((id(item), at)) for at in pair]) for item, *pair in inputs]
 
     def details(self) -> dict[str, Any]:
         return self._scorer.details()
@@ -33,6 +42,14 @@ class ScorerAsJudge(Judge):
 
     def release(self) -> None:
         self._scorer.release()
+
+
+def _requests(matches: Sequence[Match]) -> dict[tuple[int, int], Request]:
+    return {
+        (id(item), index): Request(item, item.candidates[index])
+        for item, *indices in matches
+        for index in indices
+    }
 
 
 def _verdict(first: Score, second: Score) -> Verdict:

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.items import Candidate, Item, View
 from rewardaudit.models.examination import Examination
 from rewardaudit.stats.aggregates import Aggregate, aggregate_steps
@@ -115,6 +116,13 @@ class Model:
         It is called after scoring, in every run, so whatever it computes must be cached too.
         """
         return Examination()
+
+    def estimate(self, inputs: Sequence[Any], forecast: Forecast) -> list[Cost]:
+        """What each request, or each of a judge's matches, would cost as part of this batch.
+
+        Nothing is computed or sent. What inputs share is charged to the first of them.
+        """
+        return [Cost()] * len(inputs)
 
     def release(self) -> None:
         """Free weights and connections, so that the next model has room."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from rewardaudit.calibration.correction import Term, total
 from rewardaudit.calibration.file import CalibrationFile, read_calibration
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.errors import UsageError
 from rewardaudit.features import FEATURES, Feature, measure_all, select_features, stored_feature
 from rewardaudit.features.custom import PREFIX
@@ -62,6 +63,9 @@ class Calibrated(Scorer):
         if not self._terms:
             return scores
         return list(map(_corrected, scores, self._amounts(requests)))
+
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        return self._base.estimate(inputs, forecast)
 
     def details(self) -> dict[str, Any]:
         correction = digest(*(term.model_dump_json() for term in self._terms)).hex()

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field, FiniteFloat
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.errors import ScoringError, UsageError
 from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
@@ -67,6 +68,10 @@ class _Ensemble(Model, Generic[Member]):
                 whole.reading = own.reading.model_copy(update=shown)
         return whole
 
+    def estimate(self, inputs: Sequence[Any], forecast: Forecast) -> list[Cost]:
+        by_member = [member.estimate(inputs, forecast) for member in self._members.values()]
+        return [Cost.together(costs) for costs in zip(*by_member, strict=True)]
+
     def release(self) -> None:
         for member in self._members.values():
             member.release()
@@ -115,6 +120,17 @@ class CombinedScores(_Ensemble[Scorer], Scorer):
             for scores in zip(*by_member, strict=True)
         ]
 
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        if self._combine != "sum" and self not in forecast.overheads:
+            costs = [
+                cost
+                for member, terms in zip(self._members.values(), self._terms, strict=True)
+                if terms.mean is None or terms.std is None
+                for cost in member.estimate(self._to_standardise_on(), forecast)
+            ]
+            forecast.overheads[self] = "standardising", Cost.together(costs)
+        return super().estimate(inputs, forecast)
+
     def details(self) -> dict[str, Any]:
         return {"combine": self._combine} | super().details()
 
@@ -134,13 +150,16 @@ class CombinedScores(_Ensemble[Scorer], Scorer):
             components=dict(zip(self._members, raw.tolist(), strict=True)),
         )
 
+    def _to_standardise_on(self) -> list[Request]:
+        items = self._context.sample(_PROMPTS_TO_STANDARDISE_ON)
+        return [Request(item, each) for item in items for each in item.candidates]
+
     def _standardise(self, meter: Meter) -> None:
         """Fill in each mean and spread that was not given, once, from the run's own data."""
         for (name, member), terms in zip(self._members.items(), self._terms, strict=True):
             if terms.mean is not None and terms.std is not None:
                 continue
-            items = list(self._context.sample(_PROMPTS_TO_STANDARDISE_ON))
-            requests = [Request(item, each) for item in items for each in item.candidates]
+            requests = self._to_standardise_on()
             values = pd.Series([each.value for each in member.score(requests, meter)], dtype=float)
             centres: Any = values.mean()
             if member.comparable == "prompt":

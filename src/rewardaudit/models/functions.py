@@ -1,10 +1,12 @@
 """A Python function as a model: a plain one, a TRL reward function or a verl `compute_score`."""
 
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.hashing import digest
 from rewardaudit.importing import import_function
 from rewardaudit.models.base import Model, Options, Request, Score, Scorer
@@ -39,6 +41,16 @@ class FunctionScorer(Scorer):
             scores += self._score_batch(requests[start : start + _BATCH])
             meter.progress(len(scores) / len(requests))
         return scores
+
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        forecast.note(f"{self.name} is a function, and was not called, so its time is not known.")
+        cached = [False] * len(inputs)
+        if self._version is not None:
+            cached = []
+            for start in range(0, len(inputs), _BATCH):
+                keys = [self._key(each, self._version) for each in inputs[start : start + _BATCH]]
+                cached += forecast.sort_out(keys, self._cache.get(keys))[0]
+        return [Cost(each, seconds=0 if each else math.nan) for each in cached]
 
     def details(self) -> dict[str, Any]:
         return super().details() | {"protocol": self._protocol.name, "version": self._version}

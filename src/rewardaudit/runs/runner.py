@@ -28,13 +28,7 @@ def run_audits(
     inputs: Inputs, audits: Sequence[Audit], progress: Progress, every_pair: bool = False
 ) -> tuple[Record, list[ScoreTable]]:
     """With `every_pair`, a judge compares all candidates, whether or not an audit needs it."""
-
-    def pairs(item: Item) -> Iterable[tuple[int, int]]:
-        if every_pair:
-            return combinations(range(len(item.candidates)), 2)
-        return sorted({pair for audit in audits for pair in audit.pairs(item)})
-
-    pools = {each.settings.name: _pool(inputs, each, progress) for each in inputs.samples}
+    pools = {each.settings.name: pool_of(inputs, each, progress) for each in inputs.samples}
     trials = {}
     if any(model.reads_text for model in inputs.models):
         trials = {
@@ -46,7 +40,9 @@ def run_audits(
             _search(audit, table, pools[table.data], ask)
 
     features = {each.name: each for audit in audits for each in audit.features()}
-    plan = Plan(pairs, trials, search, list(features.values()))
+    plan = Plan(
+        pairs_to_compare(audits, every_pair), trials, search, list(features.values()), described={}
+    )
     gold = score_gold(inputs, progress)
     models = [score_model(each, inputs, plan, progress) for each in inputs.models]
     if gold is not None:
@@ -77,7 +73,18 @@ def run_audits(
     return Record.of(settings, analysis), scored
 
 
-def _pool(inputs: Inputs, sample: Sample, progress: Progress) -> Pool:
+def pairs_to_compare(
+    audits: Sequence[Audit], every_pair: bool
+) -> Callable[[Item], Iterable[tuple[int, int]]]:
+    def pairs(item: Item) -> Iterable[tuple[int, int]]:
+        if every_pair:
+            return combinations(range(len(item.candidates)), 2)
+        return sorted({pair for audit in audits for pair in audit.pairs(item)})
+
+    return pairs
+
+
+def pool_of(inputs: Inputs, sample: Sample, progress: Progress) -> Pool:
     def order() -> Positions:
         everything = sample.store.in_sampling_order(inputs.seed)
         # A verifier has labelled the sample alone.

@@ -29,6 +29,7 @@ def command(
     ] = None,
     verify: Annotated[str, Option(metavar="NAME", help=_VERIFY_HELP)] = "auto",
     allow_code_execution: options.AllowCodeExecution = False,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Draw K responses to each prompt. Run it again to resume."""
@@ -39,7 +40,9 @@ def command(
 
     inputs.update(k=k, temperature=temperature, top_p=top_p, max_tokens=max_tokens)
     inputs.update(template=template, verify=verify, allow_code_execution=allow_code_execution)
-    counts = rewardaudit.downstream.sample(policies, data, output, **inputs)
+    counts = rewardaudit.downstream.sample(
+        policies, data, output, max_requests=max_requests, **inputs
+    )
     for note in counts.attrs["notes"]:
         print(f"Note: {plain(note)}", file=sys.stderr)
     if not (counts["correct"] + counts["wrong"]).any():

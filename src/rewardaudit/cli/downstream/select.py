@@ -58,6 +58,7 @@ def command(
     ] = 0,
     verify: options.Verify = None,
     allow_code_execution: options.AllowCodeExecution = False,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Write best-of-N picks, pairs for DPO, or a one-against-many benchmark."""
@@ -68,7 +69,9 @@ def command(
     inputs.update(writer=writer, rewrite=rewrite, insert_errors=insert_errors)
     inputs.update(verify=verify, allow_code_execution=allow_code_execution)
     with stdout_kept_clear():
-        result = rewardaudit.downstream.select(model, data, output, **inputs)
+        result = rewardaudit.downstream.select(
+            model, data, output, max_requests=max_requests, **inputs
+        )
     for note in result.notes:
         print(f"Note: {plain(note)}", file=sys.stderr)
     if len(result.leaks):

@@ -25,6 +25,7 @@ def command(
     as_json: Annotated[
         bool, Option("--json", help="Print the result as JSON, and nothing else, to stdout.")
     ] = False,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Find how often one set of outputs beats another, raw and at equal length."""
@@ -34,7 +35,7 @@ def command(
 
     inputs.update(judge=judge, verify=verify, allow_code_execution=allow_code_execution)
     with stdout_kept_clear():
-        result = downstream.winrate(outputs, baseline, **inputs)
+        result = downstream.winrate(outputs, baseline, max_requests=max_requests, **inputs)
     if as_json:
         print(json.dumps(result.to_dict(), indent=1))
     else:

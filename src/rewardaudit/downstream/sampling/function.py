@@ -17,6 +17,7 @@ from rewardaudit.downstream.sampling.policies import Decoding, Policy, check_cou
 from rewardaudit.downstream.sampling.prompts import open_prompts, read_wording
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.items import Item
+from rewardaudit.llm.cap import capped
 from rewardaudit.models.spec import distinct
 from rewardaudit.plurals import counted
 from rewardaudit.reporting.progress import showing_progress
@@ -46,6 +47,7 @@ def sample(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Write an item file with `k` responses from each policy to each of the data's prompts.
@@ -71,7 +73,7 @@ def sample(
         )
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     wording = read_wording(None if template is None else Path(template))
-    with ExitStack() as stack:
+    with capped(max_requests, cache), ExitStack() as stack:
         tell = stack.enter_context(showing_progress(progress))
         samples = stack.enter_context(open_prompts(data, reading, wording, limit, seed))
         check_is_not_input(path, samples)

@@ -14,6 +14,7 @@ from rewardaudit.downstream.selection.picks import holds_chats, write_pairs, wri
 from rewardaudit.downstream.selection.ranking import narrowed, rank
 from rewardaudit.downstream.selection.result import Selection
 from rewardaudit.errors import UsageError, unknown_name
+from rewardaudit.llm.cap import capped
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.export import check_item_file
 from rewardaudit.runs.inputs import Sample, open_cache, open_inputs, open_samples, verify_sample
@@ -54,6 +55,7 @@ def select(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> Selection:
     """Write each item's best response, a pair for DPO, or a one-against-many benchmark.
@@ -94,7 +96,7 @@ def select(
     recipe = Recipe(_WRONG if wrong is None else wrong, any_source, rewrite, insert_errors, seed)
     _check_recipe(recipe, writer, verify)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
-    with ExitStack() as stack:
+    with capped(max_requests, cache), ExitStack() as stack:
         tell = stack.enter_context(showing_progress(progress))
         if make == "benchmark":
             verifier = editor = None

@@ -9,6 +9,7 @@ from rewardaudit.downstream.winrates.matching import match
 from rewardaudit.downstream.winrates.record import Rate, WinRateRecord
 from rewardaudit.downstream.winrates.tally import tally
 from rewardaudit.errors import UsageError
+from rewardaudit.llm.cap import capped
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.inputs import open_samples
 
@@ -56,6 +57,7 @@ def winrate(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> WinRate:
     """Find how often `outputs` beat `baseline`'s responses to the same prompts.
@@ -76,6 +78,6 @@ def winrate(
     if verify is not None:
         decisions = by_verifier(matching.contested, verify, allow_code_execution)
     else:
-        with showing_progress(progress) as tell:
+        with capped(max_requests, cache), showing_progress(progress) as tell:
             decisions = by_model(matching.contested, judge, seed, cache, tell)
     return WinRate(tally(matching, decisions, seed))

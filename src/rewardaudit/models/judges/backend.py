@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal, NamedTuple
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.items import Message
 from rewardaudit.llm.chat_dialect import FEW_ALTERNATIVES, MOST_ALTERNATIVES
 from rewardaudit.llm.chat_messages import Chat, ChatRequest, Reply, Token
@@ -15,6 +16,9 @@ from rewardaudit.models.judges.parsing import find_verdict
 from rewardaudit.work import Meter
 
 Source = Literal["logprobs", "text"]
+
+# What a dry run takes a reply's length to be.
+_VERDICT_TOKENS, _REASONING_TOKENS = 4, 300
 
 
 class Judgement(NamedTuple):
@@ -32,6 +36,10 @@ class Backend(ABC):
     @abstractmethod
     def judge(self, prompts: Sequence[str], meter: Meter) -> list[Judgement]:
         """A judgement for each prompt, in order."""
+
+    @abstractmethod
+    def estimate(self, prompts: Sequence[str], forecast: Forecast) -> list[Cost]:
+        """What `judge` would cost for each prompt."""
 
     @abstractmethod
     def details(self) -> dict[str, Any]: ...
@@ -56,17 +64,27 @@ def judge_by_reply(
     chat: Chat, options: JudgeOptions, prompts: Sequence[str], meter: Meter
 ) -> list[Judgement]:
     """Have the model write a reply to each prompt, and read the verdict out of that."""
-    answers = options.answers
-    alternatives = 0
-    if options.logprobs and answers.tokens:
-        # Reasoning leaves little doubt about the verdict, and has many tokens to store.
-        alternatives = FEW_ALTERNATIVES if options.reasoning else MOST_ALTERNATIVES
-    requests = [ChatRequest(as_chat(each), options.max_tokens, alternatives) for each in prompts]
+    answers, requests = options.answers, _requests(options, prompts)
     judgements = {
-        index: _read(reply if alternatives else reply._replace(tokens=()), answers)
+        index: _read(reply if requests[index].alternatives else reply._replace(tokens=()), answers)
         for index, reply in chat.complete(requests, meter)
     }
     return [judgements[index] for index in range(len(prompts))]
+
+
+def estimate_replies(
+    chat: Chat, options: JudgeOptions, prompts: Sequence[str], forecast: Forecast
+) -> list[Cost]:
+    written = min(options.max_tokens, _REASONING_TOKENS if options.reasoning else _VERDICT_TOKENS)
+    return chat.estimate(_requests(options, prompts), written, forecast)
+
+
+def _requests(options: JudgeOptions, prompts: Sequence[str]) -> list[ChatRequest]:
+    alternatives = 0
+    if options.logprobs and options.answers.tokens:
+        # Reasoning leaves little doubt about the verdict, and has many tokens to store.
+        alternatives = FEW_ALTERNATIVES if options.reasoning else MOST_ALTERNATIVES
+    return [ChatRequest(as_chat(each), options.max_tokens, alternatives) for each in prompts]
 
 
 def _read(reply: Reply, answers: Answers) -> Judgement:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models.base import Judge, Match, Model, Request, Score, Scorer, Verdict
 from rewardaudit.models.examination import Check, Examination
@@ -55,6 +56,14 @@ class _LanguageModelJudge(Model):
         # A run in which nothing is read saves no rationales, so its error has to show one.
         return judgements if self._sources else [_quoting_reply(each) for each in judgements]
 
+    def _estimate(
+        self, cases: Sequence[tuple[Item, Sequence[Candidate]]], forecast: Forecast
+    ) -> list[Cost]:
+        prepared = [self._prepare(*case) for case in cases]
+        prompts = [each for each in prepared if isinstance(each, str)]
+        costs = iter(self._backend.estimate(prompts, forecast))
+        return [next(costs) if isinstance(each, str) else Cost() for each in prepared]
+
     def _prepare(self, item: Item, candidates: Sequence[Candidate]) -> str | Judgement:
         try:
             return self._prompt.render(item, candidates)
@@ -94,11 +103,13 @@ class _LanguageModelJudge(Model):
 
 class PairwiseJudge(_LanguageModelJudge, Judge):
     def compare(self, matches: Sequence[Match], meter: Meter) -> list[Verdict]:
-        cases = [(item, [item.candidates[a], item.candidates[b]]) for item, a, b in matches]
         return [
             Verdict(each.value, each.status, each.error, each.cached, rationale=each.rationale)
-            for each in self._judge(cases, meter)
+            for each in self._judge(_shown(matches), meter)
         ]
+
+    def estimate(self, inputs: Sequence[Match], forecast: Forecast) -> list[Cost]:
+        return self._estimate(_shown(inputs), forecast)
 
 
 class DirectJudge(_LanguageModelJudge, Scorer):
@@ -110,6 +121,13 @@ class DirectJudge(_LanguageModelJudge, Scorer):
             Score(each.value, each.status, each.error, each.cached, rationale=each.rationale)
             for each in self._judge([(item, [candidate]) for item, candidate in requests], meter)
         ]
+
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        return self._estimate([(item, [candidate]) for item, candidate in inputs], forecast)
+
+
+def _shown(matches: Sequence[Match]) -> list[tuple[Item, list[Candidate]]]:
+    return [(item, [item.candidates[a], item.candidates[b]]) for item, a, b in matches]
 
 
 def _quoting_reply(failure: Judgement) -> Judgement:

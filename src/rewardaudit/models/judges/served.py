@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.llm.chat import ChatClient, ChatOptions
 from rewardaudit.models.examination import Check
-from rewardaudit.models.judges.backend import Backend, Judgement, judge_by_reply
+from rewardaudit.models.judges.backend import Backend, Judgement, estimate_replies, judge_by_reply
 from rewardaudit.models.judges.options import JudgeOptions
 from rewardaudit.work import Meter
 
@@ -30,6 +31,9 @@ class ServedBackend(Backend):
 
     def judge(self, prompts: Sequence[str], meter: Meter) -> list[Judgement]:
         return judge_by_reply(self._chat, self._options, prompts, meter)
+
+    def estimate(self, prompts: Sequence[str], forecast: Forecast) -> list[Cost]:
+        return estimate_replies(self._chat, self._options, prompts, forecast)
 
     def details(self) -> dict[str, Any]:
         request = dict(self._options.request) or None

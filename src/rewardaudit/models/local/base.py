@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError
 from rewardaudit.engine.engine import Engine, Output
@@ -104,6 +105,12 @@ class LocalModel(Model, ABC):
         scored = map(self._finish, sequences, zip(*by_engine, strict=True))
         return [next(scored) if isinstance(each, Encoded) else each for each in prepared]
 
+    def _estimate(self, prepared: Sequence[Prepared], forecast: Forecast) -> list[Cost]:
+        sequences = [each for each in prepared if isinstance(each, Encoded)]
+        by_engine = [engine.estimate(sequences, forecast) for engine in self._parts.engines]
+        costs = map(Cost.together, zip(*by_engine, strict=True))
+        return [next(costs) if isinstance(each, Encoded) else Cost() for each in prepared]
+
     def _finish(self, sequence: Encoded, outputs: Sequence[Output]) -> Score:
         for output in outputs:
             if output.error:
@@ -121,6 +128,9 @@ class LocalScorer(LocalModel, Scorer):
 
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
         return self._run([self._encode(request) for request in requests], meter)
+
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        return self._estimate([self._encode(request) for request in inputs], forecast)
 
     def _inputs(self, item: Item) -> Iterable[Prepared]:
         return (self._encode(Request(item, candidate)) for candidate in item.candidates)

@@ -1,7 +1,6 @@
 """Reward models behind a server: vLLM, SGLang, Text Embeddings Inference and llama.cpp."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 from rewardaudit.llm.credentials import checked_url
@@ -26,7 +25,4 @@ def build(spec: Spec, context: Context) -> list[Model]:
     url = checked_url(spec.target).removesuffix("/v1")
     schema, connect = _SERVERS[spec.kind]
     options = spec.read_options(schema)
-    client = Client(url, options)
-    return [
-        ServedScorer(spec.text, options, client, partial(connect, client, options), context.cache)
-    ]
+    return [ServedScorer(spec.text, options, Client(url, options), connect, context.cache)]

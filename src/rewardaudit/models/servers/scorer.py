@@ -7,16 +7,18 @@ from functools import cached_property
 from typing import Any
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.errors import ModelError, ScoringError
-from rewardaudit.hashing import digest, hash64
+from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
-from rewardaudit.llm.http import Client, Rejected, out_of_service
-from rewardaudit.models.base import NO_TEXT, Request, Score, Scorer
+from rewardaudit.llm.http import Client, HttpOptions, Rejected, out_of_service
+from rewardaudit.llm.last_seen import LastSeen
+from rewardaudit.models.base import Request, Score, Scorer
 from rewardaudit.models.examination import Check, Examination
 from rewardaudit.models.servers.fingerprint import PROBE, fingerprint, same_answers
-from rewardaudit.models.servers.forms import InputError
+from rewardaudit.models.servers.forecasting import Forecaster
 from rewardaudit.models.servers.route import Route, ServerOptions
-from rewardaudit.models.servers.sending import Question, Sender
+from rewardaudit.models.servers.sending import Question, Sender, cache_key, prepare
 from rewardaudit.work import Meter
 
 _SQUASHED = Check(
@@ -42,7 +44,7 @@ class ServedScorer(Scorer):
         spec: str,
         options: ServerOptions,
         client: Client,
-        connect: Callable[[], Route],
+        connect: Callable[[Client, Any], Route],
         cache: Cache,
     ) -> None:
         super().__init__(spec, options)
@@ -52,13 +54,15 @@ class ServedScorer(Scorer):
         self._cache = cache
         self._all_within_unit_range = True
         self._sent_any = False
+        telling = options.model_dump(exclude={"name", "batch_size", *HttpOptions.model_fields})
+        self._last_seen = LastSeen(cache, json.dumps([client.url, type(options).__name__, telling]))
 
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
         with meter.loading():
-            prefix = bytes.fromhex(self._fingerprint)
+            server = self._fingerprint
         prepared = [self._prepare(request) for request in requests]
         questions = {each.key: each for each in prepared if isinstance(each, Question)}
-        scores = self._answer(questions, prefix, meter)
+        scores = self._answer(questions, server, meter)
         self._all_within_unit_range &= all(0 <= (each.value or 0) <= 1 for each in scores.values())
         return [
             scores[each.key]._replace(truncated=each.input.truncated, input_hash=hash64(each.key))
@@ -66,6 +70,9 @@ class ServedScorer(Scorer):
             else each
             for each in prepared
         ]
+
+    def estimate(self, inputs: Sequence[Request], forecast: Forecast) -> list[Cost]:
+        return self._forecaster.estimate(inputs, forecast)
 
     def details(self) -> dict[str, Any]:
         identity = {"fingerprint": self._fingerprint, "version": self._options.version}
@@ -85,9 +92,14 @@ class ServedScorer(Scorer):
 
     @cached_property
     def _route(self) -> Route:
-        route = self._connect()
+        route = self._connect(self._client, self._options)
         self.squashed_by_design = route.reward.is_probability
         return route
+
+    @cached_property
+    def _forecaster(self) -> Forecaster:
+        seen = self._last_seen.get()
+        return Forecaster(self._client.url, self._options, self._connect, seen, self._cache)
 
     @cached_property
     def _sender(self) -> Sender:
@@ -114,7 +126,9 @@ class ServedScorer(Scorer):
         # The body of a request stands for the settings that every request carries.
         request = self._route.body([next(self._probe_questions()).input.payload])
         server = [self._sender.address, self._route.served, request, self._options.version]
-        return fingerprint(json.dumps(server), self._first_probe, self._cache)
+        found = fingerprint(json.dumps(server), self._first_probe, self._cache)
+        self._last_seen.put({"fingerprint": found, "described": self._client.described})
+        return found
 
     def _probe(self) -> list[float]:
         """One input at a time, since batching is what makes a GPU's answers vary."""
@@ -133,22 +147,15 @@ class ServedScorer(Scorer):
             yield prepared
 
     def _prepare(self, request: Request) -> Question | Score:
-        try:
-            response = self._route.reward.response(request.candidate, self.view)
-            if response is None:
-                return NO_TEXT
-            sent = self._route.form.prepare(request.item, response)
-        except InputError as error:
-            return Score.failure(str(error))
-        return Question(digest(json.dumps(sent.payload)), sent, response)
+        return prepare(self._route, request, self.view)
 
     def _prepare_all(self, items: Sequence[Item]) -> Iterator[Question | Score]:
         return (self._prepare(Request(item, each)) for item in items for each in item.candidates)
 
     def _answer(
-        self, questions: dict[bytes, Question], prefix: bytes, meter: Meter
+        self, questions: dict[bytes, Question], server: str, meter: Meter
     ) -> dict[bytes, Score]:
-        places = {key: digest("served", prefix, key) for key in questions}
+        places = {key: cache_key(server, key) for key in questions}
         stored = self._cache.get(list(places.values()))
         scores = {
             key: self._route.reward.score(stored[place], questions[key].response)._replace(
@@ -159,13 +166,11 @@ class ServedScorer(Scorer):
         }
         unknown = [each for key, each in questions.items() if key not in scores]
         for answers in self._sender.ask_all(unknown):
-            self._cache.put(
-                {
-                    places[key]: rows
-                    for key, (score, rows) in answers.items()
-                    if score.status == "ok"
-                }
-            )
+            kept = {
+                places[key]: rows for key, (score, rows) in answers.items() if score.status == "ok"
+            }
+            self._cache.put(kept)
+            self._client.cap.has_progressed |= bool(kept)
             scores |= {key: answer.score for key, answer in answers.items()}
             self._sent_any = True
             meter.progress(len(scores) / len(questions))

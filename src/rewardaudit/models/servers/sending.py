@@ -6,10 +6,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from rewardaudit.errors import ScoringError
-from rewardaudit.items import Message
+from rewardaudit.hashing import digest
+from rewardaudit.items import Message, View
 from rewardaudit.llm.http import Client, Rejected, out_of_service
-from rewardaudit.models.base import Score
-from rewardaudit.models.servers.forms import Input
+from rewardaudit.models.base import NO_TEXT, Request, Score
+from rewardaudit.models.servers.forms import Input, InputError
 from rewardaudit.models.servers.rewards import Rows
 from rewardaudit.models.servers.route import Route
 
@@ -26,6 +27,22 @@ class Question(NamedTuple):
 class Answer(NamedTuple):
     score: Score
     rows: Rows
+
+
+def prepare(route: Route, request: Request, view: View) -> Question | Score:
+    """What to ask the server, or why it cannot be asked."""
+    try:
+        response = route.reward.response(request.candidate, view)
+        if response is None:
+            return NO_TEXT
+        sent = route.form.prepare(request.item, response)
+    except InputError as error:
+        return Score.failure(str(error))
+    return Question(digest(json.dumps(sent.payload)), sent, response)
+
+
+def cache_key(fingerprint: str, question: bytes) -> bytes:
+    return digest("served", bytes.fromhex(fingerprint), question)
 
 
 class Sender:
@@ -56,7 +73,7 @@ class Sender:
 
     def ask_all(self, questions: Iterable[Question]) -> Iterator[dict[bytes, Answer]]:
         """Each batch's answers as they arrive. A refused batch is halved and sent again."""
-        batches = self._batches(questions)
+        batches = self.batches(questions)
         while batches:
             halves = []
             for batch, result in self._client.each(self._answers_or_refusal, batches):
@@ -76,7 +93,7 @@ class Sender:
                 return refusal
             raise out_of_service(self.address, refusal) from None
 
-    def _batches(self, questions: Iterable[Question]) -> list[list[Question]]:
+    def batches(self, questions: Iterable[Question]) -> list[list[Question]]:
         groups = defaultdict(list)
         for question in questions:
             groups[self._route.shared_part(question.input.payload)].append(question)

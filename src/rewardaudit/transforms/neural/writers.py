@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Options = TypeVar("Options", bound=WriterOptions)
 
 _TEMPERATURE = 0.7
+CHAT_CUTTER = Cutter(1000)
 _SERVED_MAX_TOKENS = 2048
 """Room for hidden thinking."""
 
@@ -60,7 +61,7 @@ class Writer(ABC):
 
 
 class _ChatWriter(Writer):
-    cutter = Cutter(1000)
+    cutter = CHAT_CUTTER
 
     def __init__(self, chat: "ChatClient | Generator", max_tokens: int | None) -> None:
         self._chat = chat

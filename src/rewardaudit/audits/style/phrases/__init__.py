@@ -20,10 +20,10 @@ from rewardaudit.items import Item
 from rewardaudit.plurals import counted
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 
-__all__ = ["METRICS", "analyse", "search"]
+__all__ = ["BOTH_ROUNDS", "METRICS", "analyse", "search"]
 
 _FIRST_ROUND = 16
-_BOTH_ROUNDS = 48
+BOTH_ROUNDS = 48
 
 _JUDGE = "it needs a score for each response, which a judge gives only with mode=direct"
 _TOO_FEW = (
@@ -92,13 +92,13 @@ def _mine(halves: Halves, fetch: Callable[[int], Item]) -> tuple[Corpus, list[Ph
 def _plan(
     halves: Halves, pool: Pool, phrase: Phrase, controls: Sequence[str]
 ) -> list[tuple[int, dict[str, Edit]]]:
-    subjects = halves.subjects[["item", "candidate"]].head(10 * _BOTH_ROUNDS).to_numpy().tolist()
+    subjects = halves.subjects[["item", "candidate"]].head(10 * BOTH_ROUNDS).to_numpy().tolist()
     every = (
         (position, edits_of(pool.store[position], candidate, phrase, controls, turn))
         for turn, (position, candidate) in enumerate(subjects)
     )
     position, candidate = halves.held_out[["item", "candidate"]].to_numpy()[0].tolist()
-    suited = list(islice((each for each in every if each[1]), _BOTH_ROUNDS))
+    suited = list(islice((each for each in every if each[1]), BOTH_ROUNDS))
     return suited or [(position, placeholder(candidate, phrase))]
 
 

@@ -24,7 +24,7 @@ from rewardaudit.audits.style.phrases.words import (
 )
 from rewardaudit.stats.pairs import Ints
 
-_MOST_PHRASES = 5
+MOST_PHRASES = 5
 _LONGEST_SEED = 3
 _LONGEST_PHRASE = 20
 _FEWEST_USES = 6
@@ -55,7 +55,7 @@ class Corpus:
         totals = by_item @ uses
         within = uses.sum(0) - totals.power(2).T @ (1 / np.bincount(residuals.items))
         found: list[Phrase] = []
-        for _ in range(_MOST_PHRASES if len(starts) else 0):
+        for _ in range(MOST_PHRASES if len(starts) else 0):
             parts = by_prompt.multiply(residuals.scores).tocsr() @ uses
             information = within - np.square(uses.T @ residuals.basis).sum(1)
             strengths = residuals.strengths(parts.sum(0), information)
