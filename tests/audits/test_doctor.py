@@ -138,6 +138,29 @@ def test_against_measures_what_bfloat16_costs(tmp_path):
     assert same["values"]["largest_gap"] < 1e-4 < coarse["values"]["largest_gap"]
 
 
+def test_against_fails_small_gaps_that_reorder_responses_and_gives_an_interval():
+    def rising(prompt, response):
+        return 100 * int(prompt) + len(response)
+
+    def falling_in_half(prompt, response):
+        return 100 * int(prompt) + len(response) * (-1) ** int(prompt)
+
+    data = items(*((str(n), "a", "bb") for n in range(100)))
+    check = checks(falling_in_half, against=rising, data=data, limit="all")["against"]
+    assert check["outcome"] == "fail"
+    # Wilson's interval for 50 of 100.
+    rates = [check["values"][f"flip_rate{end}"] for end in ("", "_low", "_high")]
+    assert rates == pytest.approx([0.5, 0.404, 0.596], abs=0.003)
+    assert "50 rank flips in 100 pairs, or 50.0% (95% interval 40." in check["summary"]
+
+
+def test_against_shows_speeds_only_for_what_was_computed(run, tmp_path):
+    folder = save(tmp_path, tiny_model())
+    line = f"doctor {folder},dtype=int8 --against {folder} --limit 3"
+    assert run(line)[1].count("sequences/s") == 2
+    assert "sequences/s" not in run(line)[1]
+
+
 def test_every_audit_records_the_checks_and_the_report_shows_them(tmp_path):
     folder = save(tmp_path / "rm", tiny_model(), byte_tokenizer("{{ bos_token }}" + TEMPLATE))
     run = rewardaudit.audit(folder, limit=8, only="preference")

@@ -19,7 +19,7 @@ from tiny import (
 from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, LlamaModel
 
 import rewardaudit
-from rewardaudit.engine.hardware import choose_device, choose_dtype
+from rewardaudit.engine.hardware import choose_device
 
 DATA = items(*((f"Question {index}", "One answer", "Another") for index in range(8)))
 
@@ -171,9 +171,7 @@ def test_a_gpu_is_chosen_if_there_is_one(monkeypatch):
     monkeypatch.setattr(torch.backends.mps, "is_available", lambda: True)
     assert choose_device(None).type == "mps"
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "is_bf16_supported", lambda **_: True)
-    assert choose_dtype(None, choose_device(None)) == torch.bfloat16
-    assert choose_dtype(None, choose_device("cpu")) == torch.float32
+    assert choose_device(None).type == "cuda"
     with pytest.raises(rewardaudit.UsageError, match="device=abacus"):
         choose_device("abacus")
 

@@ -24,8 +24,20 @@ def print_checks(record: Record, console: Console) -> None:
         console.print(hanging(_facts(model)), "")
         checks = [check for check in record.checks if check.model == model.name]
         console.print(hanging(map(_check, checks)), "")
+    if len(record.settings.models) > 1:
+        console.print(Text("Speed, without loading", "bold"))
+        console.print(hanging(map(_speed, record.settings.models)), "")
     for part in omissions(Outline.of(record)):
         console.print(part)
+
+
+def _speed(model: ModelSettings) -> Row:
+    work, name = model.work, one_line(model.name)
+    if work.cached:
+        return Text("unknown", "dim"), Text(f"{name}: the cache had scores. Add --no-cache.")
+    if work.seconds <= 0 or not work.sequences:
+        return Text("unknown", "dim"), Text(name)
+    return Text(f"{work.sequences / work.seconds:,.2f} sequences/s"), Text(name)
 
 
 def _facts(model: ModelSettings) -> Iterator[Row]:
