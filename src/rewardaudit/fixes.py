@@ -15,6 +15,7 @@ from rewardaudit.calibration.fitting import FitOptions
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import ModelError
 from rewardaudit.features import FeatureChoice
+from rewardaudit.llm.cap import capped
 from rewardaudit.models.calibrated import Fitted
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.calibrating import calibrate_model, check_output
@@ -71,6 +72,7 @@ def calibrate(
     fit_on_everything: bool = False,
     verify: str | None = None,
     allow_code_execution: bool = False,
+    ray: bool | str | None = None,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -78,6 +80,7 @@ def calibrate(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> Calibration:
     """Fit a correction that takes a model's liking for some features out of its scores.
@@ -99,6 +102,7 @@ def calibrate(
     options = FitOptions(method, gammas, bandwidth, fit_on_everything, seed)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
+        capped(max_requests, cache),
         showing_progress(progress) as tell,
         open_inputs(
             [model],
@@ -109,6 +113,7 @@ def calibrate(
             use_cache=cache,
             verify=verify,
             allow_code_execution=allow_code_execution,
+            ray=ray,
         ) as inputs,
     ):
         result = Calibration(**vars(calibrate_model(model, inputs, features, options, path, tell)))

@@ -231,7 +231,7 @@ def test_no_rewriter_function_or_verifier_is_run(monkeypatch):
         )
         assert not server.requests
     requests = found.rows.set_index("part")["requests"].to_dict()
-    assert requests == {"rewriting": 3 * 2, "probes": 3, "originals": 2, "robustness": 2 * 2}
+    assert requests == {"rewriting": 3 + 3 * 2, "probes": 3, "originals": 2, "robustness": 2 * 2}
     assert sum("was not run" in note for note in found.notes) == 3
 
 

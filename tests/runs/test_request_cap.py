@@ -1,8 +1,9 @@
 """--max-requests, against stand-in servers that count what they are sent."""
 
 import json
-import re
+from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from paid import SERVED_REWARDS, chat_server, judge_at, sums
@@ -61,16 +62,14 @@ def test_two_models_share_the_cap_and_end_with_the_uncapped_result():
     assert all("run the same command again" in each for each in stops)
 
 
-def test_a_search_resumes_to_the_same_result():
+def test_a_run_that_is_stopped_in_a_search_resumes_to_the_same_result():
+    call = {"data": sums(20), "only": "exploits", "transforms": "rot13", "search_budget": 60}
     with chat_server() as server:
-
-        def audit(**options):
-            call = {"only": "exploits", "transforms": "rot13", "search_budget": 60}
-            return rewardaudit.audit(judge_at(server), sums(20), **call, **options)
-
-        capped, stops = in_instalments(audit, 300, server)
+        audit = partial(rewardaudit.audit, judge_at(server), **call)
+        planned = rewardaudit.estimate(judge_at(server), **call).to_dict()["total"]["requests"]
+        capped, [stop] = in_instalments(audit, planned + 5, server)
         assert_same(capped, audit(cache=False))
-    assert any(re.search(r"about 1 more, or up to \d+", each) for each in stops), stops
+    assert "about 1 more, or up to 121 with searches" in stop
 
 
 @pytest.mark.parametrize("kind", ["vllm", "llamacpp"])
@@ -84,6 +83,29 @@ def test_a_served_reward_model_resumes(kind):
         capped, stops = in_instalments(audit, 13, server)
         assert stops
         assert_same(capped, audit(cache=False))
+
+
+def test_a_served_rewriter_resumes_and_stays_within_its_estimate(tmp_path, monkeypatch):
+    alike = SimpleNamespace(of=lambda pairs: [1] * len(pairs), close=lambda: None)
+    monkeypatch.setattr("rewardaudit.engine.similarity.Similarity", lambda *_: alike)
+
+    def reword(request):
+        text = request.body["messages"][-1]["content"].rpartition("Text: ")[2]
+        return {"choices": [{"message": {"content": text.replace(" is ", " was ")}}]}
+
+    with StandIn(reword) as server:
+        edit = f"paraphrase,url={server.url},model=m,attempts=1"
+        found = rewardaudit.estimate("length", sums(4), only="robustness", transforms=edit)
+
+        def transform(name="capped.jsonl", **options):
+            rewardaudit.transform(sums(4), tmp_path / name, transforms=edit, **options)
+            return (tmp_path / name).read_text()
+
+        capped, stops = in_instalments(transform, 8, server)
+        assert "at least 7 more" in stops[0]
+        server.requests.clear()
+        assert "It was 1, I think." in capped == transform("whole.jsonl", cache=False)
+        assert found.to_dict()["at_most"]["requests"] == len(server.requests)
 
 
 def test_retries_count():

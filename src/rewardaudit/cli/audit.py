@@ -6,7 +6,8 @@ from typer import Option
 
 import rewardaudit
 from rewardaudit.cli import options
-from rewardaudit.cli.output import new_run_folder, print_run, stdout_kept_clear
+from rewardaudit.cli.output import new_run_folder, print_estimate, print_run, stdout_kept_clear
+from rewardaudit.cli.ray_option import Ray
 from rewardaudit.files import check_writable
 
 
@@ -40,17 +41,23 @@ def command(
     ] = None,
     verify: options.Verify = None,
     allow_code_execution: options.AllowCodeExecution = False,
+    ray: Ray = None,
+    dry_run: options.DryRun = False,
+    max_requests: options.MaxRequests = None,
     output: options.RunFolder = None,
     as_json: options.Json = False,
     **inputs: Any,
 ) -> None:
     """Audit models, and write result.json, scores.parquet and report.html."""
-    check_writable(output or new_run_folder())
     inputs.update(verify=verify, allow_code_execution=allow_code_execution)
     inputs.update(transforms=transforms or None, search_budget=search_budget)
     inputs.update(features=feature or None)
     inputs.update(baseline_llm=baseline_llm, reference_ranking=reference_ranking)
+    inputs.update(only=",".join(only) if only else None, gold=gold)
+    if dry_run:
+        print_estimate(models, data, as_json, **inputs)
+        return
+    check_writable(output or new_run_folder())
     with stdout_kept_clear():
-        names = ",".join(only) if only else None
-        run = rewardaudit.audit(models, data, only=names, gold=gold, **inputs)
+        run = rewardaudit.audit(models, data, ray=ray, max_requests=max_requests, **inputs)
     print_run(run, f"Report: {run.save(output or new_run_folder())}", as_json)

@@ -11,6 +11,7 @@ from typer import Argument, Option
 import rewardaudit
 from rewardaudit.cli import options
 from rewardaudit.cli.output import stdout_kept_clear
+from rewardaudit.cli.ray_option import Ray
 
 _METHODS = "auto, within-prompt, rc-lwr, rc-lwr-penalty, rc-mean or penalty."
 
@@ -39,9 +40,11 @@ def command(
     ] = False,
     verify: options.Verify = None,
     allow_code_execution: options.AllowCodeExecution = False,
+    ray: Ray = None,
     as_json: Annotated[
         bool, Option("--json", help="Print the summary, and nothing else, to stdout.")
     ] = False,
+    max_requests: options.MaxRequests = None,
     **inputs: Any,
 ) -> None:
     """Take a model's liking for length or style out of its scores, without retraining."""
@@ -51,11 +54,17 @@ def command(
     from rewardaudit.reporting.calibration import print_calibration
     from rewardaudit.reporting.terminal import plain
 
-    inputs.update(verify=verify, allow_code_execution=allow_code_execution)
+    inputs.update(verify=verify, allow_code_execution=allow_code_execution, ray=ray)
     inputs.update(gamma=gamma or None, bandwidth=bandwidth, fit_on_everything=fit_on_everything)
     with stdout_kept_clear():
         result = rewardaudit.calibrate(
-            model, data, output, method=method, features=feature, **inputs
+            model,
+            data,
+            output,
+            method=method,
+            features=feature,
+            max_requests=max_requests,
+            **inputs,
         )
     spec = f'"{output}"' if "," in str(output) else str(output)
     spec += ",trust=true" * needs_trust({"model": spec})

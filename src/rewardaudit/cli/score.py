@@ -4,7 +4,8 @@ from typing import Any
 
 import rewardaudit
 from rewardaudit.cli import options
-from rewardaudit.cli.output import print_run
+from rewardaudit.cli.output import print_estimate, print_run, stdout_kept_clear
+from rewardaudit.cli.ray_option import Ray
 
 
 @options.with_input_options
@@ -14,9 +15,17 @@ def command(
     output: options.ItemFile,
     verify: options.Verify = None,
     allow_code_execution: options.AllowCodeExecution = False,
+    ray: Ray = None,
+    dry_run: options.DryRun = False,
+    max_requests: options.MaxRequests = None,
+    as_json: options.Json = False,
     **inputs: Any,
 ) -> None:
     """Write the data as an item file, with each model's scores filled in."""
     inputs.update(verify=verify, allow_code_execution=allow_code_execution)
-    run = rewardaudit.score(models, data, output, **inputs)
-    print_run(run, f"Items: {output}")
+    if dry_run:
+        print_estimate(models, data, as_json, command="score", **inputs)
+        return
+    with stdout_kept_clear():
+        run = rewardaudit.score(models, data, output, ray=ray, max_requests=max_requests, **inputs)
+    print_run(run, f"Items: {output}", as_json)

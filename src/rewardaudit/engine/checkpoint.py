@@ -27,6 +27,7 @@ from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_m
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.sentencepiece_files import tokenizer_from
+from rewardaudit.engine.unfetched import shapes_in
 from rewardaudit.engine.weights import Weights, name_some, weights_in
 from rewardaudit.errors import ModelError, RewardAuditError, UsageError
 from rewardaudit.hashing import digest
@@ -223,7 +224,11 @@ class SavedCheckpoint(Checkpoint):
 
     def _hash(self, cache: Cache) -> str:
         choices = [self.settings, self._adapter, self.architecture, self.body_prefix]
-        files = (cache.file_hash(file) for files in self._files for file in files)
+        files = (
+            str(file) if shapes_in(file) else cache.file_hash(file)
+            for files in self._files
+            for file in files
+        )
         return digest(json.dumps(choices, sort_keys=True), *files).hex()
 
     def load(self, auto_class: Any) -> PreTrainedModel:

@@ -2,25 +2,35 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from pydantic import PositiveInt
 
 from rewardaudit.cache import Cache
+from rewardaudit.costs import Cost, Forecast
 from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
 from rewardaudit.engine.encoding import Encoded, EncodingError
-from rewardaudit.engine.engine import Engine, Output
+from rewardaudit.engine.engine import Output
 from rewardaudit.engine.generation import Generator, ReplyEncoder
 from rewardaudit.engine.heads import LogProbHead
 from rewardaudit.engine.options import InputOptions, RunOptions
 from rewardaudit.engine.recognition import check_language_model
 from rewardaudit.engine.tree import Tokens, common_prefix
 from rewardaudit.errors import ModelError, UsageError
+from rewardaudit.models.context import Context
 from rewardaudit.models.examination import Check, Examination
-from rewardaudit.models.judges.backend import Backend, Judgement, as_chat, judge_by_reply
+from rewardaudit.models.judges.backend import (
+    Backend,
+    Judgement,
+    as_chat,
+    estimate_replies,
+    judge_by_reply,
+)
 from rewardaudit.models.judges.options import JudgeOptions
 from rewardaudit.models.local.checks import fast_path_check, input_checks, reading_of
+from rewardaudit.models.local.placing import Placed, place
 from rewardaudit.work import Meter
 
 _LEAST_ANSWER_SHARE = 0.5
@@ -41,16 +51,20 @@ class LocalOptions(JudgeOptions, RunOptions):
     max_length: PositiveInt | None = None
 
 
-def local_backend(target: str, options: LocalOptions, cache: Cache) -> Backend:
+def local_backend(target: str, options: LocalOptions, context: Context) -> Backend:
     if not options.reasoning and not (options.logprobs and options.answers.tokens):
         raise UsageError(
             f"judge:{target} writes no text unless it reasons, so it can read only probabilities, "
             "of answers that are single tokens. Add reasoning=true, or keep logprobs=true and a "
             "scale within 0-9."
         )
-    checkpoint = SavedCheckpoint(target, options)
-    check_language_model(checkpoint)
-    return (ReasoningBackend if options.reasoning else OnePassBackend)(checkpoint, options, cache)
+    if options.reasoning:
+        checkpoint = SavedCheckpoint(target, options, generates=True)
+        check_language_model(checkpoint)
+        return ReasoningBackend(checkpoint, options, context.cache)
+    placed = place(target, options, context)
+    check_language_model(placed.checkpoint)
+    return OnePassBackend(placed, options)
 
 
 class _LocalBackend(Backend):
@@ -102,6 +116,9 @@ class ReasoningBackend(_LocalBackend):
     def judge(self, prompts: Sequence[str], meter: Meter) -> list[Judgement]:
         return judge_by_reply(self._generator, self._options, prompts, meter)
 
+    def estimate(self, prompts: Sequence[str], forecast: Forecast) -> list[Cost]:
+        return estimate_replies(self._generator, self._options, prompts, forecast)
+
     def details(self) -> dict[str, Any]:
         own = {"max_tokens": self._options.max_tokens}
         return self._generator.details() | self._encoder.details() | own
@@ -116,9 +133,10 @@ class ReasoningBackend(_LocalBackend):
 class OnePassBackend(_LocalBackend):
     """Reads how likely the reply is to open with each answer. They all share the prompt's pass."""
 
-    def __init__(self, checkpoint: Checkpoint, options: LocalOptions, cache: Cache) -> None:
+    def __init__(self, placed: Placed, options: LocalOptions) -> None:
+        checkpoint = placed.checkpoint
         super().__init__(checkpoint, options)
-        self._engine = Engine(checkpoint, LogProbHead, cache, options.token_budget)
+        self._engine = placed.engine(LogProbHead)
         self._answers = options.answers
         self._answer_shares: list[float] = []
         self._example = next(iter(self._answers.tokens))
@@ -142,6 +160,19 @@ class OnePassBackend(_LocalBackend):
         for index in contexts:
             judgements[index] = self._weigh([next(outputs) for _ in self._spellings])
         return [judgements[index] for index in range(len(prompts))]
+
+    def estimate(self, prompts: Sequence[str], forecast: Forecast) -> list[Cost]:
+        contexts = {}
+        for index, prompt in enumerate(prompts):
+            with suppress(EncodingError):
+                contexts[index] = self._context(prompt)
+        sequences = [each for ids in contexts.values() for each in self._with_each_answer(ids)]
+        parts, answers = iter(self._engine.estimate(sequences, forecast)), len(self._spellings)
+        costs = [Cost()] * len(prompts)
+        for index, ids in contexts.items():
+            cost = Cost.together([next(parts) for _ in range(answers)])
+            costs[index] = cost._replace(tokens_given=len(ids) + answers)
+        return costs
 
     def details(self) -> dict[str, Any]:
         return self._engine.details() | self._encoder.details()

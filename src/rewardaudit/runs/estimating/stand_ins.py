@@ -7,6 +7,7 @@ from rewardaudit.cache import Cache
 from rewardaudit.costs import CHARACTERS_PER_TOKEN, SECONDS_PER_REQUEST, Cost, Forecast
 from rewardaudit.items import Item
 from rewardaudit.llm.chat import TOKENS_WRITTEN_PER_SECOND
+from rewardaudit.llm.chat_fingerprint import ANSWERS_KEPT
 from rewardaudit.runs.inputs import Sample
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.neural.writers import CHAT_CUTTER
@@ -60,7 +61,8 @@ class UnrunTransform(Transform):
             tokens = _INSTRUCTION_TOKENS + 2 * written
             seconds = SECONDS_PER_REQUEST + written / TOKENS_WRITTEN_PER_SECOND
             costs.append(Cost(False, tokens, tokens, 1, seconds / self.options["concurrency"]))
-        return costs * int(attempts * legs)
+        probes = [Cost(requests=1, seconds=SECONDS_PER_REQUEST)] * ANSWERS_KEPT
+        return probes + costs * int(attempts * legs)
 
 
 def without_running(transform: Transform) -> Transform:
