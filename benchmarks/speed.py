@@ -16,8 +16,10 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 
 import rewardaudit
 from benchmarks.workloads import Workload, workloads
+from rewardaudit.engine.rate import matmul_rate
 
 BACKBONE = "HuggingFaceTB/SmolLM2-135M-Instruct"
+_RATIOS = ("{:.2f}x", "{:.2f}x", "{:.0%}")
 
 
 class Timing(NamedTuple):
@@ -66,29 +68,40 @@ def processor() -> str:
     return names[0] if names else platform.processor()
 
 
+def operations_per_token(model: Any) -> int:
+    embeddings = model.get_input_embeddings().weight.numel()
+    return 2 * (model.num_parameters() - embeddings)
+
+
 def compare(model: Any, tokenizer: Any, spec: str, by_name: dict[str, Workload]) -> None:
     print("| Workload | Sequences | Tokens: padded / unpadded / tree ", end="")
-    print("| Seconds: batches of 8 / batch 1 / sorted / tree | vs 8 | vs best | Largest gap |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
-    speedups = []
+    print("| Seconds: batches of 8 / batch 1 / sorted / tree | vs 8 | vs best ", end="")
+    print("| Share of the rate | Largest gap |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    ratios, rates = [], []
     for name, workload in by_name.items():
         padded = plain(model, tokenizer, workload, batch=8, by_length=False)
         single = plain(model, tokenizer, workload, batch=1, by_length=False)
         ordered = plain(model, tokenizer, workload, batch=8, by_length=True)
         tree = ours(spec, workload)
         best = min(single.seconds, ordered.seconds)
-        speedups.append((padded.seconds / tree.seconds, best / tree.seconds))
+        # Measured anew beside each timing, since a shared machine's rate drifts.
+        matmul_rate.cache_clear()
+        rates.append(matmul_rate(model.device, model.dtype, seconds=1))
+        share = tree.tokens * operations_per_token(model) / tree.seconds / rates[-1]
+        ratios.append((padded.seconds / tree.seconds, best / tree.seconds, share))
         cells = [
             name,
             str(len(tree.scores)),
             " / ".join(f"{each.tokens:,}" for each in (padded, single, tree)),
             " / ".join(f"{each.seconds:.1f}" for each in (padded, single, ordered, tree)),
-            *(f"{each:.2f}x" for each in speedups[-1]),
+            *map(str.format, _RATIOS, ratios[-1]),
             f"{np.abs(tree.scores - single.scores).max():.0e}",
         ]
         print(f"| {' | '.join(cells)} |", flush=True)
-    means = " | ".join(f"**{geometric_mean(each):.2f}x**" for each in zip(*speedups, strict=True))
-    print(f"| **Geometric mean** | | | | {means} | |")
+    means = map(str.format, _RATIOS, map(geometric_mean, zip(*ratios, strict=True)))
+    print(f"| **Geometric mean** | | | | **{'** | **'.join(means)}** | |")
+    print(f"\nMatrix multiplication: {min(rates) / 1e9:,.0f} to {max(rates) / 1e9:,.0f} GFLOPS.")
 
 
 def main() -> None:

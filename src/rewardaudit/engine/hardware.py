@@ -8,8 +8,8 @@ from transformers import PreTrainedModel
 
 from rewardaudit.errors import UsageError
 
-# On a CPU, larger passes fall out of the processor's cache and gain nothing.
-_TOKEN_BUDGETS = {"cpu": 1024, "cuda": 16384}
+# On a CPU, larger passes gain next to nothing, and a kill would lose more.
+_TOKEN_BUDGETS = {"cpu": 2048, "cuda": 16384}
 _OTHER_TOKEN_BUDGET = 4096
 _LARGEST_BUDGET = 32768
 _SHARE_FOR_WEIGHTS = 0.9

@@ -39,8 +39,8 @@ def choose_route(model: PreTrainedModel, head: Head, on_decoder: bool) -> Route:
         if isinstance(head, PooledHead) and encoder.fits(model):
             first = encoder.FirstTokenHead(model)
             if _same_logits(model, first, head):
-                schedule = partial(EndToEndSchedule, forward=encoder.first_states)
-                return Route("sequences end to end", schedule, first, is_fused=True)
+                end_to_end = partial(EndToEndSchedule, forward=encoder.first_states)
+                return Route("sequences end to end", end_to_end, first, is_fused=True)
         return Route("length-sorted batches, since it is not a decoder", PaddedSchedule, head)
     if decoder.fits(model) and _trial(model, decoder.fused_states) is None:
         schedule = partial(TreeSchedule, forward=decoder.fused_states)
