@@ -16,7 +16,7 @@ from tiny import (
     tiny_language_model,
     tiny_model,
 )
-from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification, LlamaModel
+from transformers import AutoModelForMaskedLM, AutoModelForSequenceClassification
 
 import rewardaudit
 from rewardaudit.engine.hardware import choose_device
@@ -178,14 +178,14 @@ def test_a_gpu_is_chosen_if_there_is_one(monkeypatch):
 
 @pytest.fixture
 def memory_for_60_tokens(monkeypatch):
-    forward = LlamaModel.forward
+    forward = torch.nn.Embedding.forward
 
-    def cramped(self, input_ids, **others):
+    def cramped(self, input_ids):
         if input_ids.numel() > 60:
             torch.empty(2**60, dtype=torch.uint8)  # The allocator's real error.
-        return forward(self, input_ids, **others)
+        return forward(self, input_ids)
 
-    return lambda: monkeypatch.setattr(LlamaModel, "forward", cramped)
+    return lambda: monkeypatch.setattr(torch.nn.Embedding, "forward", cramped)
 
 
 def test_out_of_memory_lowers_the_budget_and_carries_on(memory_for_60_tokens, tmp_path):
