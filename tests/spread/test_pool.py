@@ -60,6 +60,16 @@ def test_an_input_is_not_blamed_for_workers_that_went_with_one_machine():
     assert list(pool.map(SETUP, sum, [[7]])) == [([7], 7)]
 
 
+def test_workers_take_turns():
+    given = [[], [], []]
+    pool = Pool(
+        partial(InlineWorker, lambda call, own=own: own.extend(batch_of(call, sum)))
+        for own in given
+    )
+    list(pool.map(SETUP, sum, [[each] for each in range(30)]))
+    assert list(map(len, given)) == [10, 10, 10]
+
+
 def test_a_worker_without_a_machine_holds_up_nothing():
     results = Pool([Unplaced, InlineWorker]).map(SETUP, sum, [[1], [2], [3]])
     assert [total for _, total in results] == [1, 2, 3]

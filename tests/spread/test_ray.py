@@ -48,15 +48,17 @@ def test_two_nodes_and_a_killed_worker_give_one_process_s_results(
     (tmp_path / "data.jsonl").write_text("\n".join(map(json.dumps, DATA)))
     models = ["classifier,token_budget=64", "dpo:policy,ref=reference,token_budget=64"]
 
-    give, batches, scorers = pool._Seat.give, [], []
+    give, batches, nodes = pool._Seat.give, [], set()
 
     def give_and_kill_once(seat, task, call):
         if getattr(call, "func", None) is replicas.run:
             batches.append((call.args[0], *(key for key, _ in task.inputs)))
-            scorers.append(seat.worker.submit(os.getpid).result())
+            nodes.add(seat.worker.submit(os.getppid).result())
             if len(batches) == 5:
-                os.kill(scorers[-1], signal.SIGKILL)
+                os.kill(seat.worker.submit(os.getpid).result(), signal.SIGKILL)
         give(seat, task, call)
+        if not batches:  # One node could otherwise do it all while the other is still loading.
+            seat.future.result()
 
     monkeypatch.setattr(pool._Seat, "give", give_and_kill_once)
     status, _, errors = run(
@@ -64,7 +66,9 @@ def test_two_nodes_and_a_killed_worker_give_one_process_s_results(
     )
     assert status == 0, errors
     assert not ray.is_initialized()
-    assert len(set(scorers)) >= 2
+    assert nodes == {
+        each.all_processes["raylet"][0].process.pid for each in cluster.list_all_nodes()
+    }
     assert [each for each in batches if batches.count(each) > 1] == [batches[4]] * 2
 
     spread = rewardaudit.report("out")

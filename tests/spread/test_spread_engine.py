@@ -1,6 +1,7 @@
 """Spreading, with stand-ins for the cluster and the GPUs. test_ray.py has a real cluster."""
 
 import shutil
+import socket
 from functools import partial
 
 import numpy as np
@@ -220,3 +221,10 @@ def test_a_pinned_device_or_a_trainer_s_rank_keeps_to_one_gpu(gpus, monkeypatch)
     assert not sites.may_use_every_gpu(RunOptions(device="cuda:1"))
     monkeypatch.setenv("LOCAL_RANK", "0")
     assert not sites.may_use_every_gpu(RunOptions())
+
+
+def test_an_address_with_no_cluster_is_refused_at_once(model):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(UsageError, match=r"Ray cannot be used at .*refused"):
+            rewardaudit.score(model, DATA, ray=f"127.0.0.1:{deaf.getsockname()[1]}")

@@ -2,7 +2,9 @@
 
 import logging
 import os
+import pickle
 import re
+import socket
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, nullcontext
@@ -16,10 +18,11 @@ from rewardaudit.errors import UsageError, missing_extra
 
 LOCAL = "local"
 
-_ADDRESS = re.compile(r"local|auto|(?P<host>[\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}")
+_ADDRESS = re.compile(r"local|auto|([\w.-]+|\[[0-9a-fA-F:]+\]):\d{1,5}")
 _LOOPBACK = ("127.0.0.1", "localhost", "[::1]")
 # One forward pass gains little from more cores, and each worker holds a copy of the weights.
 _MOST_CORES_EACH = 8
+_SECONDS_TO_ANSWER = 20
 
 
 def is_address(text: str) -> bool:
@@ -82,9 +85,12 @@ def _connected(address: str) -> Iterator[None]:
             )
         yield
         return
-    is_here = address == LOCAL or address.rpartition(":")[0] in _LOOPBACK
+    host, _, port = address.rpartition(":")
+    is_here = address == LOCAL or host in _LOOPBACK
     try:
         try:
+            if host:  # Ray would go on trying a wrong address for many minutes.
+                socket.create_connection((host.strip("[]"), int(port)), _SECONDS_TO_ANSWER).close()
             with on_this_machine() if is_here else nullcontext():
                 ray.init(
                     address,
@@ -115,8 +121,9 @@ def _shares(nodes: Sequence[Mapping[str, float]]) -> tuple[int, dict[str, Any]]:
 
 
 class _Actor:
-    def make(self, call: Call) -> Any:
-        return call()
+    def make(self, call: bytes) -> Any:
+        """It comes pickled, since Ray's own way would leave its arrays read-only."""
+        return pickle.loads(call)()
 
 
 class _ActorWorker:
@@ -124,7 +131,7 @@ class _ActorWorker:
         self._actor = actor_class.remote()
 
     def submit(self, call: Call) -> Future[Any]:
-        future: Future[Any] = self._actor.make.remote(call).future()
+        future: Future[Any] = self._actor.make.remote(pickle.dumps(call)).future()
         return future
 
     def close(self) -> None:

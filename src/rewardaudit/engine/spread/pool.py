@@ -146,7 +146,9 @@ class Pool:
                 f"No worker has started in {_SECONDS_FOR_A_FIRST_WORKER // 60} minutes. Check that "
                 "the cluster's machines are up and free. A cache keeps the scores so far."
             )
-        future = ended.pop()
+        future = next(each for each in busy if each in ended)
+        # To the back of the line, so that a quick worker cannot keep another waiting.
+        self._seats.sort(key=lambda seat: seat is busy[future])
         return busy[future], future
 
     def _replace(self, seat: _Seat, was_scoring: bool) -> None:
