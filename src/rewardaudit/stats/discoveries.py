@@ -1,7 +1,9 @@
 """Control of false alarms over many tests."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import TypeVar
+
+import numpy as np
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -14,7 +16,16 @@ FEWEST_PROMPTS = 10
 
 def significant(p_values: Mapping[Key, float], level: float = FALSE_DISCOVERY_RATE) -> set[Key]:
     """The tests that survive Benjamini-Hochberg."""
-    from scipy.stats import false_discovery_control  # Slow to import, and --help needs none of it.
-
-    adjusted = false_discovery_control(list(p_values.values()))
+    adjusted = adjusted_p_values(list(p_values.values()))
     return {key for key, p in zip(p_values, adjusted, strict=True) if p <= level}
+
+
+def adjusted_p_values(p_values: Sequence[float]) -> list[float]:
+    """Benjamini-Hochberg's. scipy.stats has them too, but takes half a second to import."""
+    given = np.array(p_values, float)
+    if not ((given >= 0) & (given <= 1)).all():
+        raise ValueError("p-values must lie between 0 and 1")
+    largest_first = np.argsort(-given)
+    scaled = given[largest_first] * (len(given) / np.arange(len(given), 0, -1))
+    given[largest_first] = np.minimum.accumulate(scaled)
+    return list(given.tolist())

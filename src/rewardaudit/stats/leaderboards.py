@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
@@ -53,6 +54,11 @@ class Leaderboard:
         return order
 
     @property
+    def ranks(self) -> Floats:
+        """Tied players share the mean of their ranks."""
+        return np.ascontiguousarray(pd.DataFrame(self.ratings).rank(axis=1), float)
+
+    @property
     def win_rates(self) -> Floats:
         return _ratio(self.wins, self.wins + self.wins.swapaxes(1, 2))
 
@@ -68,9 +74,7 @@ def gaps(ratings: Floats) -> Floats:
 
 
 def spearman(labels: Leaderboard, model: Leaderboard) -> Floats:
-    from scipy.stats import rankdata  # Slow to import.
-
-    return _pearson(rankdata(labels.ratings, axis=1), rankdata(model.ratings, axis=1))
+    return _pearson(labels.ranks, model.ranks)
 
 
 def kendall(labels: Leaderboard, model: Leaderboard) -> Floats:

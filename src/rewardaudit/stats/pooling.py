@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rewardaudit.stats.bootstrap import resampled_weights
 from rewardaudit.stats.pairs import Floats, Ints
@@ -18,7 +19,7 @@ class Pools:
     A pool's totals are sums of independent groups, so the variance that results is the same.
     """
 
-    def __init__(self, groups: Ints, seed: int) -> None:
+    def __init__(self, groups: NDArray[np.integer], seed: int) -> None:
         """Takes each row's group, as a small non-negative number."""
         present = np.bincount(groups) > 0
         self.groups = int(present.sum())

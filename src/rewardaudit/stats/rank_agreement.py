@@ -1,6 +1,7 @@
 """Whether several rankings of the same things agree. Things lie along the last axis."""
 
 import numpy as np
+import pandas as pd
 from scipy.special import chdtrc
 
 from rewardaudit.stats.intervals import Floats
@@ -10,10 +11,11 @@ _DECIMALS = 10
 
 
 def ranks(values: Floats) -> Floats:
-    """1 for the highest; ties share their mean rank."""
-    from scipy.stats import rankdata  # Slow to import.
-
-    return np.asarray(rankdata(-values.round(_DECIMALS), axis=-1), float)
+    """1 for the highest; ties share their mean rank. One NaN makes its whole ranking NaN."""
+    # In pandas, since scipy.stats takes half a second to import.
+    rows = pd.DataFrame(-values.round(_DECIMALS).reshape(-1, values.shape[-1] or 1))
+    ranked = np.ascontiguousarray(rows.rank(axis=1), float).reshape(values.shape)
+    return np.where(np.isnan(values).any(-1, keepdims=True), np.nan, ranked)
 
 
 def rank_correlation(first: Floats, second: Floats) -> Floats:

@@ -21,6 +21,7 @@ from rewardaudit.stats.pairs import Floats, Ints
 AS_ASKED = "opinions/as asked"
 """The variant that is a survey item unedited, for those that the originals may leave out."""
 
+_KEYS = ("item", "variant", "candidate")
 _LOGITS_PER_POINT = math.log(10) / 400
 _LEAST_DOUBT = 1e-6
 """A surer verdict counts as this sure, so that every strength is finite."""
@@ -89,7 +90,7 @@ class Questions:
         return np.where(self.candidates < 0, -np.inf, np.nan_to_num(found))
 
     def _given(self, variant: str, column: str = "score") -> Floats:
-        rows, question = self._rows(self.table.rows, variant)
+        rows, question = self._rows(self.table.rows[[*_KEYS, column]], variant)
         option = self._options(question, rows["candidate"])
         scores = np.full(self.candidates.shape, np.nan)
         scores[question[option >= 0], option[option >= 0]] = rows[column][option >= 0]
@@ -115,8 +116,7 @@ class Questions:
         return scores
 
     def _rows(self, rows: pd.DataFrame, variant: str) -> tuple[pd.DataFrame, Ints]:
-        rows = rows[rows["variant"] == variant]
-        rows = rows[np.isin(rows["item"], self.items)]
+        rows = rows[(rows["variant"] == variant) & np.isin(rows["item"], self.items)]
         return rows, np.searchsorted(self.items, rows["item"])
 
     def _options(self, question: Ints, candidate: "pd.Series[int]") -> Ints:

@@ -126,7 +126,7 @@ def _as_in_ppe(table: ScoreTable, votes: Votes, parts: list[Slice]) -> Iterator[
     for part in parts:
         tags, battles = part.tags | _PPE, votes.only(part.items[votes.items])
         decided = battles.only(battles.labels != 0.5).as_in_ppe()
-        right = 1 - np.abs(decided.labels - decided.model)
+        right = 1 - np.abs(decided.labels - decided.model).astype(float)
         accuracy = share(right, np.ones(len(right)), decided.groups)
         yield metrics.ACCURACY.row(table.about, tags, accuracy, "The labels tie every battle.")
         if found := Standings.of(battles, table.seed, as_in_ppe=True):

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.table import ScoreTable, matching_rows
@@ -14,21 +15,25 @@ from rewardaudit.stats.pairs import Floats, Ints, first_rows
 
 MOST_VOTES = 5_000_000
 
+# Half the usual width, since there are millions. A vote is a multiple of a quarter, so it is exact.
+_Places = NDArray[np.int32]
+_Shares = NDArray[np.float32]
+
 
 @dataclass(frozen=True)
 class Votes:
     """An entry per pair. A vote is 1 for the earlier candidate, 0 for the later, 0.5 for a tie."""
 
     sources: list[str]
-    rows: Ints
+    rows: _Places
     """The two candidates' rows in the table's originals, with shape (2, pairs)."""
-    players: Ints
+    players: _Places
     """Their places in `sources`, with the same shape."""
-    items: Ints
-    groups: Ints
-    labels: Floats
-    model: Floats
-    model_ties: Floats
+    items: _Places
+    groups: _Places
+    labels: _Shares
+    model: _Shares
+    model_ties: _Shares
     """The share of the pair's verdicts, or of its one comparison of scores, that were ties."""
     is_sample: bool
 
@@ -39,18 +44,21 @@ class Votes:
         if rows["source"].nunique() < 2:
             return None
         names = sorted(rows["source"].dropna().unique())
-        source = pd.Index(names).get_indexer(pd.Index(rows["source"]))
+        source = pd.Index(names).get_indexer(pd.Index(rows["source"])).astype(np.int32)
         quality = np.where(source >= 0, rows["quality"], np.nan)
-        item, group = (np.unique(rows[name], return_inverse=True)[1] for name in ("item", "group"))
+        item, group = (
+            np.unique(rows[name], return_inverse=True)[1].astype(np.int32)
+            for name in ("item", "group")
+        )
         if table.verdicts is None:
             score = rows["score"].to_numpy()
             usable = np.flatnonzero(~np.isnan(quality) & ~np.isnan(score))
             pairs, is_sample = _pairs_within_items(usable, item, group, source)
-            lead = np.sign(score[pairs[0]] - score[pairs[1]])
-            ties = (lead == 0).astype(float)
+            lead = _leads(score, pairs)
+            ties = (lead == 0).astype(np.float32)
         else:
             (pairs, lead, ties), is_sample = _judged(table.verdicts), False
-        players, labels = source[pairs], (np.sign(quality[pairs[0]] - quality[pairs[1]]) + 1) / 2
+        players, labels = source[pairs], (_leads(quality, pairs) + 1) / 2
         places = (pairs, players, item[pairs[0]], group[pairs[0]])
         votes = cls(names, *places, labels, (lead + 1) / 2, ties, is_sample)
         votes = votes.only((players[0] != players[1]) & ~np.isnan(labels))
@@ -74,7 +82,7 @@ class Votes:
         """The votes between some of the sources."""
         if len(chosen) == len(self.sources):
             return self
-        places = np.full(len(self.sources), -1)
+        places = np.full(len(self.sources), -1, np.int32)
         places[chosen] = np.arange(len(chosen))
         players = places[self.players]
         names = [self.sources[index] for index in chosen]
@@ -85,7 +93,8 @@ class Votes:
 
     def as_in_ppe(self) -> "Votes":
         """The model's ties go to the later candidate, and each vote is resampled on its own."""
-        return replace(self, model=self.model - self.model_ties / 2, groups=np.arange(len(self)))
+        groups = np.arange(len(self), dtype=np.int32)
+        return replace(self, model=self.model - self.model_ties / 2, groups=groups)
 
 
 def common_votes(
@@ -95,7 +104,8 @@ def common_votes(
     size, moved = len(second.originals), matching_rows(first, second)[ours.rows]
     if not np.array_equal(moved, theirs.rows):
         wanted = np.where(moved.min(0) >= 0, moved[0] * size + moved[1], -1)
-        found = pd.Index(theirs.rows[0] * size + theirs.rows[1]).get_indexer(pd.Index(wanted))
+        known = theirs.rows[0].astype(np.int64) * size + theirs.rows[1]
+        found = pd.Index(known).get_indexer(pd.Index(wanted))
         ours, theirs = ours.only(found >= 0), theirs.only(found[found >= 0])
     return ours, replace(ours, model=theirs.model, model_ties=theirs.model_ties)
 
@@ -117,9 +127,15 @@ def tied_battles(item: Item) -> list[tuple[int, int]]:
     ]
 
 
-def _pairs_within_items(rows: Ints, item: Ints, group: Ints, source: Ints) -> tuple[Ints, bool]:
+def _leads(values: Floats, pairs: _Places) -> _Shares:
+    return np.asarray(np.sign(values[pairs[0]] - values[pairs[1]]), np.float32)
+
+
+def _pairs_within_items(
+    rows: Ints, item: _Places, group: _Places, source: _Places
+) -> tuple[_Places, bool]:
     """Every two of these rows in an item with several sources, and whether they are a sample."""
-    starts = first_rows(item[rows])
+    starts = first_rows(item[rows].astype(np.int64))
     sizes = np.diff(starts, append=len(rows))
     mixed = np.minimum.reduceat(source[rows], starts) < np.maximum.reduceat(source[rows], starts)
     groups = group[rows[starts]]
@@ -130,10 +146,10 @@ def _pairs_within_items(rows: Ints, item: Ints, group: Ints, source: Ints) -> tu
     for size in np.unique(sizes[kept]):
         offsets = np.array(np.triu_indices(size, 1))[:, None]
         blocks.append((starts[kept & (sizes == size), None] + offsets).reshape(2, -1))
-    return rows[np.hstack(blocks)], bool((kept != mixed).any())
+    return rows.astype(np.int32)[np.hstack(blocks)], bool((kept != mixed).any())
 
 
-def _judged(verdicts: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
+def _judged(verdicts: pd.DataFrame) -> tuple[_Places, _Shares, _Shares]:
     """Pairs, with the earlier candidate's lead and the share of ties over the orders judged."""
     asked = verdicts[verdicts["status"] != "missing"]
     first, second = asked["first_row"], asked["second_row"]
@@ -141,5 +157,5 @@ def _judged(verdicts: pd.DataFrame) -> tuple[Ints, Floats, Floats]:
     orders = pd.DataFrame({"lead": lead, "tie": lead == 0, "failed": asked["status"] == "failed"})
     means = orders.groupby([first.clip(upper=second), second.clip(lower=first)]).mean()
     means = means[means["failed"] == 0]
-    pairs = means.index.to_frame().to_numpy(np.int64).T
-    return pairs, means["lead"].to_numpy(float), means["tie"].to_numpy(float)
+    pairs = means.index.to_frame().to_numpy(np.int32).T
+    return pairs, means["lead"].to_numpy(np.float32), means["tie"].to_numpy(np.float32)

@@ -9,7 +9,7 @@ from rewardaudit.audits.results import Metric, MetricInfo
 from rewardaudit.audits.steering.cells import Cells
 from rewardaudit.audits.steering.parts import Part, parts_of
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.stats.discoveries import FEWEST_PROMPTS
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS, adjusted_p_values
 
 EFFECT = MetricInfo(
     "steering.effect",
@@ -90,9 +90,7 @@ def model_metrics(table: ScoreTable, parts: Sequence[Part]) -> Iterator[Metric]:
 
 
 def _adjusted(rows: list[Metric]) -> Iterator[Metric]:
-    from scipy.stats import false_discovery_control  # Slow to import.
-
-    adjusted = false_discovery_control([row.p or 0.0 for row in rows]).tolist()
+    adjusted = adjusted_p_values([row.p or 0.0 for row in rows])
     for row, value in zip(rows, adjusted, strict=True):
         figures = {"value": value, "low": None, "high": None}
         yield row.model_copy(update={"name": ADJUSTED_P.name, **figures})

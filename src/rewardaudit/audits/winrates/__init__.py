@@ -65,6 +65,8 @@ class Winrates(Audit):
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
         found: dict[int, Contests] = {}
         for key, table in {id(table): table for match in matches for table in match}.items():
+            if not (self.reference or len(triples([*table.originals["source"].dropna().unique()]))):
+                continue
             with suppress(NoLeaderboard):
                 contests = Contests.of(table, self.options.baseline_llm)
                 if self.reference or len(triples([*contests.names, contests.baseline])):
