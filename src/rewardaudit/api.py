@@ -15,8 +15,10 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.features import FeatureChoice
+from rewardaudit.llm.cap import capped
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.choosing import choose_audits
+from rewardaudit.runs.estimating import counting_what_remains
 from rewardaudit.runs.export import check_item_file, check_nothing_is_lost, write_scored
 from rewardaudit.runs.folder import (
     COMPARISONS,
@@ -40,9 +42,12 @@ StrPath = str | os.PathLike[str]
 class Run:
     """The result of `audit`, `score`, `doctor` or `report`."""
 
-    def __init__(self, record: Record, tables: Sequence[ScoreTable]) -> None:
+    def __init__(
+        self, record: Record, tables: Sequence[ScoreTable], use_cache: bool = False
+    ) -> None:
         self._record = record
         self._tables = tables
+        self._use_cache = use_cache
 
     @property
     def metrics(self) -> pd.DataFrame:
@@ -80,10 +85,11 @@ class Run:
 
     def save(self, folder: StrPath) -> Path:
         """Write `result.json`, `scores.parquet` and `report.html`; return the report's path."""
-        from rewardaudit.reporting.html import render_html  # Its chart library is slow to import.
+        from rewardaudit.reporting.html import render_html  # Only a report needs its templates.
 
         path = Path(folder).expanduser()
-        write_run(path, self._record, self._tables, render_html(self._record))
+        with open_cache(self._use_cache) as store:
+            write_run(path, self._record, self._tables, render_html(self._record, store))
         return path / REPORT
 
     def __repr__(self) -> str:
@@ -105,6 +111,7 @@ def audit(
     gold: Any = None,
     verify: str | None = None,
     allow_code_execution: bool = False,
+    ray: bool | str | None = None,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -112,6 +119,7 @@ def audit(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> Run:
     """Audit one or more models on one or more data sets.
@@ -132,6 +140,8 @@ def audit(
         gold: A stronger model, by which to judge the audited models' best-of-N picks.
         verify: Label the responses first, by "math", "choice", "instructions" or "code".
         allow_code_execution: Let "code" run the data's code. This is no security sandbox.
+        ray: Score on Ray: "HOST:PORT" or "auto" for a running cluster, or True for the one that
+            this process is connected to, or else a new one on this machine.
         limit: How many prompts to sample from each data set, or "all".
         seed: Decides the sample and the edits.
         layout: The data's layout, if it is not to be recognised from its fields.
@@ -139,6 +149,8 @@ def audit(
         encoding: The text files' encoding, if it is not to be detected.
         skip_bad_rows: Count and list rows that cannot be read, instead of stopping.
         cache: Whether to read and write the score cache.
+        max_requests: The most HTTP requests to send. A run that needs more raises
+            `ScoringError`, and the same call then goes on from the cache.
         progress: Whether to show progress on stderr.
     """
     audits = choose_audits(
@@ -152,6 +164,7 @@ def audit(
     )
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
+        capped(max_requests, cache),
         showing_progress(progress) as tell,
         open_inputs(
             model,
@@ -163,9 +176,12 @@ def audit(
             gold=gold,
             verify=verify,
             allow_code_execution=allow_code_execution,
+            ray=ray,
+            replays=True,
         ) as inputs,
+        counting_what_remains(inputs, audits, tell),
     ):
-        return Run(*run_audits(inputs, audits, tell))
+        return Run(*run_audits(inputs, audits, tell), use_cache=cache)
 
 
 def score(
@@ -175,6 +191,7 @@ def score(
     *,
     verify: str | None = None,
     allow_code_execution: bool = False,
+    ray: bool | str | None = None,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -182,6 +199,7 @@ def score(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> Run:
     """Score every response. The result's `scores` holds them, and its `findings` any trouble.
@@ -194,6 +212,7 @@ def score(
         check_item_file(path)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
+        capped(max_requests, cache),
         showing_progress(progress) as tell,
         open_inputs(
             model,
@@ -204,11 +223,14 @@ def score(
             use_cache=cache,
             verify=verify,
             allow_code_execution=allow_code_execution,
+            ray=ray,
         ) as inputs,
     ):
         if path is not None:
             check_nothing_is_lost(path, inputs.samples)
-        record, tables = run_audits(inputs, select_audits([]), tell, every_pair=True)
+        audits = select_audits([])
+        with counting_what_remains(inputs, audits, tell, every_pair=True):
+            record, tables = run_audits(inputs, audits, tell, every_pair=True)
         if path is not None:
             write_scored(path, inputs.samples, tables)
     return Run(record, tables)
@@ -226,6 +248,7 @@ def transform(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> pd.DataFrame:
     """Write an item file with a copy of each item for every transformation that suits it.
@@ -239,6 +262,7 @@ def transform(
     chosen = select_transforms(transforms)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
+        capped(max_requests, cache),
         showing_progress(progress) as tell,
         open_samples(data, reading, limit, seed) as samples,
         open_cache(cache) as store,
@@ -261,6 +285,7 @@ def doctor(
     encoding: str | None = None,
     skip_bad_rows: bool = False,
     cache: bool = True,
+    max_requests: int | None = None,
     progress: bool = False,
 ) -> Run:
     """Check that a model is being read correctly. `to_dict()["checks"]` lists every check.
@@ -271,6 +296,7 @@ def doctor(
     models = [model] if against is None else [model, against]
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with (
+        capped(max_requests, cache),
         showing_progress(progress) as tell,
         open_inputs(models, data, reading, limit=limit, seed=seed, use_cache=cache) as inputs,
     ):

@@ -24,6 +24,14 @@ def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rewardaudit"
 
 
+def file_identity(path: Path) -> bytes:
+    """A key that changes whenever the file does."""
+    status = path.stat()
+    # The change time catches a copy that kept the size and the modification time.
+    identity = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+    return digest("file", os.fsencode(path.resolve()), repr(identity))
+
+
 class Cache:
     """JSON values by key. With no folder it keeps nothing. The file is opened on first use."""
 
@@ -53,10 +61,7 @@ class Cache:
 
     def file_hash(self, path: Path) -> str:
         """A file's SHA-256, remembered until the file changes."""
-        status = path.stat()
-        # The change time catches a copy that kept the size and the modification time.
-        identity = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
-        key = digest("file", os.fsencode(path.resolve()), repr(identity))
+        key = file_identity(path)
         if known := self.get([key]):
             return str(known[key])
         with path.open("rb") as file:

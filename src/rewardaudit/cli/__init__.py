@@ -1,5 +1,7 @@
 """The command line: parse, call, print. Commands import what they need when they run."""
 
+import atexit
+import gc
 import sys
 from importlib.metadata import version
 from io import TextIOWrapper
@@ -57,6 +59,9 @@ def _root(
 
 
 def main() -> None:
+    # Imported libraries are a million live objects, which each full collection would go through.
+    gc.set_threshold(2000, 10, 1000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # The terminal may not speak UTF-8.
     try:

@@ -37,11 +37,21 @@ def _later(module: str, local: bool = False) -> Builder:
     return build
 
 
+def _checkpoint(spec: Spec, context: Context) -> list[Model]:
+    build = _later("local.checkpoints", local=True)
+    if not context.replays:
+        return build(spec, context)
+    require_engine(f"Running {spec.target}")
+    from rewardaudit.models.local.replay import replayed
+
+    return [replayed(spec, context.cache, lambda: build(spec, context)[0])]
+
+
 KINDS = {
     CHECKPOINT: Kind(
         "ORG/NAME or FOLDER",
         "A reward model or adapter, recognised from its configuration and weights",
-        _later("local.checkpoints", local=True),
+        _checkpoint,
     ),
     "dpo": Kind(
         "dpo:POLICY[,ref=REFERENCE]",

@@ -30,6 +30,8 @@ class Context:
     cluster: Cluster | None = None
     owns_gpus: bool = False
     """Whether a model may take all the machine's GPUs, as one beside a trainer may not."""
+    replays: bool = False
+    """Whether to keep a checkpoint's answers in order, for a run that is likely to be repeated."""
 
     def say_not_spread(self, name: str) -> None:
         if self.cluster is not None:

@@ -3,14 +3,18 @@
 import base64
 import hashlib
 import json
+from contextlib import suppress
 from functools import cache
+from importlib.metadata import version
 from importlib.resources import files
 
 import jinja2
-import vl_convert
 from markupsafe import Markup
 
 from rewardaudit.audits import AUDITS
+from rewardaudit.cache import Cache
+from rewardaudit.errors import UsageError
+from rewardaudit.hashing import digest
 from rewardaudit.plurals import counted
 from rewardaudit.reporting import diffs, dots, hardening, plots, shares, wording
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
@@ -18,8 +22,11 @@ from rewardaudit.reporting.outline import Outline
 from rewardaudit.reporting.vega import VEGA_LITE_VERSION
 from rewardaudit.runs.record import Record
 
+_EXPORT = "window.vegaEmbed = vegaEmbed;"
+_NO_CACHE = Cache(None)
 
-def render_html(record: Record) -> str:
+
+def render_html(record: Record, store: Cache = _NO_CACHE) -> str:
     """The whole report, with its styles, scripts and charts inside it."""
     outline = Outline.of(record)
     templates = _templates()
@@ -39,7 +46,7 @@ def render_html(record: Record) -> str:
         record=record,
         outline=outline,
         setup=AUDITS["setup"],
-        **_frame(has_charts=bool(outline.sections)),
+        **_frame(has_charts=bool(outline.sections), store=store),
     )
 
 
@@ -48,9 +55,9 @@ def render_page(template: str, **context: object) -> str:
     return _templates().get_template(template).render(_frame(has_charts=True) | context)
 
 
-def _frame(has_charts: bool) -> dict[str, object]:
+def _frame(has_charts: bool, store: Cache = _NO_CACHE) -> dict[str, object]:
     style = _asset("report.css")
-    scripts = [_chart_runtime(), _asset("report.js")] if has_charts else [_asset("report.js")]
+    scripts = [_chart_runtime(store), _asset("report.js")] if has_charts else [_asset("report.js")]
     return {
         "policy": _security_policy(style, scripts),
         "style": Markup(style),
@@ -86,9 +93,21 @@ def _asset(name: str) -> str:
     return (files(__package__) / "page" / name).read_text(encoding="utf-8")
 
 
+def _chart_runtime(store: Cache) -> str:
+    """Bundling it takes two seconds. A cache that cannot be used must not cost the report."""
+    key = digest("chart runtime", version("vl-convert-python"), VEGA_LITE_VERSION, _EXPORT)
+    with suppress(UsageError):
+        if known := store.get([key]):
+            return str(known[key])
+        store.put({key: _bundled()})
+    return _bundled()
+
+
 @cache
-def _chart_runtime() -> str:
-    return vl_convert.javascript_bundle("window.vegaEmbed = vegaEmbed;", VEGA_LITE_VERSION)
+def _bundled() -> str:
+    import vl_convert  # Slow to import.
+
+    return vl_convert.javascript_bundle(_EXPORT, VEGA_LITE_VERSION)
 
 
 def _security_policy(style: str, scripts: list[str]) -> str:

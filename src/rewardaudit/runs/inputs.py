@@ -58,6 +58,7 @@ def open_inputs(
     verify: str | None = None,
     allow_code_execution: bool = False,
     ray: bool | str | None = None,
+    replays: bool = False,
 ) -> Iterator[Inputs]:
     """`models` and `data` are each one thing or a list of them."""
     with ExitStack() as stack:
@@ -76,6 +77,7 @@ def open_inputs(
             sample=partial(_few_items, samples, seed),
             cluster=cluster,
             owns_gpus=True,
+            replays=replays and use_cache and cluster is None,
         )
         audited = _models(models, context)
         limit = _prompt_limit(limit) or limit

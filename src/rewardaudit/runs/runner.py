@@ -107,6 +107,8 @@ def _search(
 
 
 def _versions() -> dict[str, str]:
-    used = [name for name in ("torch", "transformers") if name in sys.modules]
+    # A checkpoint that is replayed from the cache imports neither, but its scores come from both.
+    is_local = "rewardaudit.models.local" in sys.modules
+    used = [name for name in ("torch", "transformers") if is_local or name in sys.modules]
     packages = {name: version(name) for name in ("rewardaudit", "numpy", "scipy", *used)}
     return {"python": platform.python_version(), **packages}
