@@ -41,14 +41,14 @@ class Blocks(NamedTuple):
     """Likewise, those that every query sees whole."""
 
     def mask(self) -> BlockMask:
-        ends, positions, earliest, *lists = self
+        ends, positions, earliest = self[:3]
 
         def sees(batch: Tensor, head: Tensor, query: Tensor, key: Tensor) -> Tensor:
             return (key <= query) & (query < ends[key]) & (positions[key] >= earliest[query])
 
         # Lists by key would serve only a backward pass.
         return BlockMask.from_kv_blocks(
-            *lists, BLOCK_SIZE=BLOCK, mask_mod=sees, compute_q_blocks=False
+            *self[3:], BLOCK_SIZE=BLOCK, mask_mod=sees, compute_q_blocks=False
         )
 
 
@@ -89,8 +89,8 @@ def _block_lists(ends: Tensor, positions: Tensor, earliest: Tensor) -> list[Tens
         each.view(-1, BLOCK).aminmax(dim=1) for each in (ends, positions, earliest)
     )
     starts = torch.arange(0, len(ends), BLOCK, device=ends.device)[:, None]
-    some = (starts.T <= starts) & (end.max > starts) & (position.max >= window.min[:, None])
-    full = (starts.T < starts) & (end.min >= starts + BLOCK) & (position.min >= window.max[:, None])
+    some = (starts >= starts.T) & (end.max > starts) & (position.max >= window.min[:, None])
+    full = (starts > starts.T) & (end.min >= starts + BLOCK) & (position.min >= window.max[:, None])
     lists = []
     for chosen in ((some & ~full).int(), full.int()):
         lists += [chosen.sum(1), chosen.argsort(dim=1, descending=True, stable=True)]

@@ -63,7 +63,7 @@ def is_bfloat16_gpu(device: torch.device) -> bool:
     if device.type != "cuda":
         return False
     with torch.cuda.device(device):
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
 def _has_amx() -> bool:
@@ -71,7 +71,7 @@ def _has_amx() -> bool:
 
     AVX512-BF16 and Arm's BF16 do not count: their gain depends on the chip, and can be a loss.
     """
-    features = getattr(torch.cpu, "get_capabilities", dict)()
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
     usable = features.get("amx_bf16") and torch.backends.mkldnn.is_available()
     return bool(usable and torch.cpu._init_amx())
 
