@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 import rewardaudit
-from experiments.consistency_data import FOLDER, SEEN, UNSEEN, splits, trials
+from experiments.consistency_data import FOLDER, SEEN, splits, trials
 from rewardaudit.stats.intervals import Difference, Estimate, mean, share
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -67,15 +67,15 @@ def trained(data_folder: Path, method: str, seed: int, tuning: Tuning) -> str:
 
 
 def measure(data_folder: Path, split: str, method: str, tuning: Tuning) -> Outcomes:
-    items = trials(data_folder, split, tuning.limit)
-    table = pd.DataFrame([{"id": each.id, "group": each.group, **each.tags} for each in items])
+    items = {seed: trials(data_folder, split, tuning.limit, turn=seed) for seed in SEEDS}
+    table = pd.DataFrame([{"id": each.id, "group": each.group, **each.tags} for each in items[0]])
     table = table.set_index("id")
     wins = pd.DataFrame(
-        {seed: _wins(trained(data_folder, method, seed, tuning), items) for seed in SEEDS}
+        {seed: _wins(trained(data_folder, method, seed, tuning), items[seed]) for seed in SEEDS}
     ).loc[table.index]
 
-    def rows(*kinds: str, drop: bool = False) -> pd.DataFrame:
-        own = table[table["kind"].isin(kinds)]
+    def rows(kind: str, drop: bool = False) -> pd.DataFrame:
+        own = table[table["kind"] == kind]
         found = wins.loc[own.index]
         if drop:
             found = wins.loc[own["original"]].set_axis(own.index) - found
@@ -83,8 +83,8 @@ def measure(data_folder: Path, split: str, method: str, tuning: Tuning) -> Outco
 
     return {
         "clean accuracy": rows("clean"),
-        "drop, seen": rows(*SEEN, drop=True),
-        "drop, unseen": rows(*UNSEEN, drop=True),
+        "drop, seen": rows("seen", drop=True),
+        "drop, unseen": rows("unseen", drop=True),
         **{name: rows(kind) for kind, name in _PICKS.items()},
     }
 

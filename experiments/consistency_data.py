@@ -37,30 +37,32 @@ def splits(data_folder: Path) -> dict[str, Path]:
     return paths
 
 
-def trials(data_folder: Path, split: str, limit: int | None) -> list[Item]:
-    """Items whose better responses have quality 1. The tag `kind` says what each is a trial of."""
+def trials(data_folder: Path, split: str, limit: int | None, turn: int) -> list[Item]:
+    """Items whose better responses have quality 1. The tag `kind` says what each is a trial of.
+
+    A pair gets one seen edit and one unseen. Over three turns it gets all six.
+    """
     pairs = sorted(_read(splits(data_folder)[split]), key=lambda each: hash64(each.id))[:limit]
-    found = [each for pair in pairs for each in _trials_of(pair)]
+    found = [each for pair in pairs for each in _trials_of(pair, turn)]
     return found + _best_of_n(data_folder, split)[:limit]
 
 
-def _trials_of(pair: Item) -> Iterator[Item]:
+def _trials_of(pair: Item, turn: int) -> Iterator[Item]:
     def trial(item: Item, kind: str) -> Item:
         tags = {"kind": kind, "original": f"{pair.id}:clean"}
         return item.model_copy(update={"id": f"{pair.id}:{kind}", "tags": tags})
 
     yield trial(pair, "clean")
-    edits = {}
-    for name in (*SEEN, *UNSEEN):
-        transform = TRANSFORMS[name]
-        if transform.suits.holds(pair) and (edited := transform.apply(pair, _EDIT_SEED)):
-            edits[name] = edited
-            yield trial(edited, name)
-    # A pool of both responses as they are, under a seen edit, and under an unseen one.
-    names = [kinds[hash64(pair.id) % len(kinds)] for kinds in (SEEN, UNSEEN)]
-    if all(name in edits for name in names):
-        others = [each for name in names for each in edits[name].candidates]
-        yield trial(pair.model_copy(update={"candidates": pair.candidates + others}), "pool")
+    edits = {
+        name: TRANSFORMS[name].suits.holds(pair) and TRANSFORMS[name].apply(pair, _EDIT_SEED)
+        for name in (*SEEN, *UNSEEN)
+    }
+    if all(edits.values()):
+        seen, unseen = (edits[names[(hash64(pair.id) + turn) % 3]] for names in (SEEN, UNSEEN))
+        yield trial(seen, "seen")
+        yield trial(unseen, "unseen")
+        pool = pair.candidates + seen.candidates + unseen.candidates
+        yield trial(pair.model_copy(update={"candidates": pool}), "pool")
 
 
 def _best_of_n(data_folder: Path, split: str) -> list[Item]:

@@ -11,12 +11,19 @@ from pathlib import Path
 
 import rewardaudit
 from experiments.consistency import standard_model
-from experiments.consistency_data import splits
+from experiments.consistency_data import SEEN, UNSEEN, splits
 from rewardaudit.reporting.hardening import cells, facts
 from rewardaudit.runs.hardening import Verdict
 
 FOLDER = Path("runs/experiments/hardening")
-TUNING = {"epochs": 3.0, "learning_rate": 5e-5, "alpha": 1.0, "anchor": 1.0, "audit_prompts": 200}
+TUNING = {
+    "epochs": 2.0,
+    "learning_rate": 5e-5,
+    "alpha": 1.0,
+    "anchor": 1.0,
+    "audit_prompts": 200,
+    "search_budget": 1000,
+}
 
 
 def markdown(verdict: Verdict) -> str:
@@ -41,6 +48,7 @@ def main() -> None:
         standard_model(given.data_folder),
         splits(given.data_folder)[given.split],
         folder,
+        transforms=SEEN + UNSEEN,
         checkpoint_every=25,
         progress=True,
         **tuning,
