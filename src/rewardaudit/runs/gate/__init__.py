@@ -1,0 +1,1 @@
+"""The release gate: requirements on a run's metrics, and no regression from a baseline."""
