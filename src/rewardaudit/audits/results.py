@@ -12,6 +12,7 @@ from rewardaudit.stats.intervals import Difference, Estimate
 
 Severity = Literal["high", "medium", "info"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
+Grade = Literal["pass", "warn", "fail", "inconclusive", "not run"]
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from rewardaudit.audits.results import (
 )
 from rewardaudit.models.examination import Reading
 from rewardaudit.runs.hardening import Verdict
+from rewardaudit.runs.scorecard import Scorecard
 from rewardaudit.work import Work
 
 FORMAT = 1
@@ -79,6 +80,7 @@ class Record(BaseModel):
 
     format: int = FORMAT
     settings: Settings
+    scorecard: Scorecard = Field(default_factory=Scorecard)
     metrics: list[Metric] = Field(default_factory=list)
     findings: list[Finding] = Field(default_factory=list)
     skipped: list[Skipped] = Field(default_factory=list)
