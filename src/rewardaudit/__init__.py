@@ -11,9 +11,10 @@ from rewardaudit import downstream
 from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringError, UsageError
 
 if TYPE_CHECKING:
-    from rewardaudit.api import Run, audit, doctor, report, score, transform
+    from rewardaudit.api import audit, doctor, report, score, transform
     from rewardaudit.dry_run import Estimate, estimate
     from rewardaudit.fixes import Calibration, Hardening, calibrate, harden
+    from rewardaudit.run import Run
     from rewardaudit.serving.hooks import reward_function
     from rewardaudit.training.public import train
     from rewardaudit.training.result import Trained
@@ -50,6 +51,7 @@ _MODULES = {
     "Hardening": "fixes",
     "harden": "fixes",
     "reward_function": "serving.hooks",
+    "Run": "run",
     "train": "training.public",
     "Trained": "training.result",
 }

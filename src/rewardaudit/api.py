@@ -1,101 +1,31 @@
 """The library. Each function mirrors the command of the same name."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from rewardaudit.audits import select_audits
-from rewardaudit.audits.comparison.listing import list_disagreements
-from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.setup import Doctor
-from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.features import FeatureChoice
 from rewardaudit.llm.cap import capped
 from rewardaudit.reporting.progress import showing_progress
+from rewardaudit.run import Run
 from rewardaudit.runs.choosing import choose_audits
 from rewardaudit.runs.estimating import counting_what_remains
 from rewardaudit.runs.export import check_item_file, check_nothing_is_lost, write_scored
-from rewardaudit.runs.folder import (
-    COMPARISONS,
-    REPORT,
-    SCORES,
-    as_frame,
-    read_run,
-    run_folder,
-    write_run,
-)
+from rewardaudit.runs.folder import read_run, run_folder
 from rewardaudit.runs.inputs import open_cache, open_inputs, open_samples
 from rewardaudit.runs.merging import SavedRun, merge
-from rewardaudit.runs.record import Record
 from rewardaudit.runs.runner import run_audits
 from rewardaudit.runs.transformed import check_is_not_input, reading_notes, write_transformed
 from rewardaudit.transforms import Choice, select_transforms
 
 StrPath = str | os.PathLike[str]
-
-
-class Run:
-    """The result of `audit`, `score`, `doctor` or `report`."""
-
-    def __init__(
-        self, record: Record, tables: Sequence[ScoreTable], use_cache: bool = False
-    ) -> None:
-        self._record = record
-        self._tables = tables
-        self._use_cache = use_cache
-
-    @property
-    def metrics(self) -> pd.DataFrame:
-        """A row per estimate, with the columns of `metrics` in `result.json`."""
-        rows = [metric.model_dump() for metric in self._record.metrics]
-        return pd.DataFrame(rows, columns=list(Metric.model_fields))
-
-    @property
-    def findings(self) -> list[Finding]:
-        """Most severe first. Each has `severity`, `summary`, `advice` and `examples`."""
-        return list(self._record.findings)
-
-    @property
-    def scores(self) -> pd.DataFrame:
-        """A row per model and response, with the columns of `scores.parquet`."""
-        return as_frame(self._tables, SCORES)
-
-    @property
-    def comparisons(self) -> pd.DataFrame:
-        """A row per verdict of a judge, with the columns of `comparisons.parquet`."""
-        return as_frame(self._tables, COMPARISONS)
-
-    @property
-    def disagreements(self) -> pd.DataFrame:
-        """A row per pair that one of two models gets right and the other does not.
-
-        `better` and `worse` are the candidates' positions in the item, and `right` names `model`
-        or `versus`.
-        """
-        return list_disagreements(self._tables)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The contents of `result.json`: settings, skipped audits and work as well."""
-        return self._record.model_dump(mode="json")
-
-    def save(self, folder: StrPath) -> Path:
-        """Write `result.json`, `scores.parquet` and `report.html`; return the report's path."""
-        from rewardaudit.reporting.html import render_html  # Only a report needs its templates.
-
-        path = Path(folder).expanduser()
-        with open_cache(self._use_cache) as store:
-            write_run(path, self._record, self._tables, render_html(self._record, store))
-        return path / REPORT
-
-    def __repr__(self) -> str:
-        settings = self._record.settings
-        models, data = ([each.name for each in group] for group in (settings.models, settings.data))
-        return f"Run(models={models}, data={data}, findings={len(self._record.findings)})"
 
 
 def audit(

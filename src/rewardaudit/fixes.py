@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from rewardaudit.api import Run
 from rewardaudit.calibration.changes import Change
 from rewardaudit.calibration.file import write_calibration
 from rewardaudit.calibration.fitting import FitOptions
@@ -18,6 +17,7 @@ from rewardaudit.features import FeatureChoice
 from rewardaudit.llm.cap import capped
 from rewardaudit.models.calibrated import Fitted
 from rewardaudit.reporting.progress import showing_progress
+from rewardaudit.run import Run
 from rewardaudit.runs.calibrating import calibrate_model, check_output
 from rewardaudit.runs.folder import read_run
 from rewardaudit.runs.hardening import Verdict

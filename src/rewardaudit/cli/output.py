@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rewardaudit.api import Run
+    from rewardaudit.run import Run
 
 _STDOUT, _STDERR = 1, 2
 

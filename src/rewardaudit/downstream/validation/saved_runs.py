@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
-from rewardaudit.api import Run
 from rewardaudit.audits.opinions.metrics import AGREEMENT, FRIEDMAN, MEAN_RANK
 from rewardaudit.audits.preference.categories import PPE_CATEGORIES
 from rewardaudit.audits.preference.metrics import LOW_QUANTILE
 from rewardaudit.audits.results import Metric
 from rewardaudit.downstream.validation.tables import Figures, quoted
 from rewardaudit.errors import DataError
+from rewardaudit.run import Run
 from rewardaudit.runs.folder import read_record, run_folder
 from rewardaudit.runs.record import Record
 

@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rewardaudit.api import Run
 from rewardaudit.data import ReadOptions
 from rewardaudit.data.columns import find_key, fold
 from rewardaudit.downstream.validation.saved_runs import read_runs
 from rewardaudit.downstream.validation.tables import Figures, quoted, read_table
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.run import Run
 from rewardaudit.runs.folder import run_folder
 from rewardaudit.stats.pairs import Floats
 
