@@ -77,7 +77,9 @@ def merge(runs: Sequence[SavedRun]) -> tuple[Record, list[ScoreTable]]:
         ]
         tables = with_kept_texts(tables)
     record = Record.of(settings, analysis)
-    record.hardening = runs[0].record.hardening if len(runs) == 1 else None
+    if len(runs) == 1:
+        record.hardening = runs[0].record.hardening
+        record.requirements = runs[0].record.requirements
     return record, tables
 
 

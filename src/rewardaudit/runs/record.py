@@ -18,6 +18,7 @@ from rewardaudit.audits.results import (
     Skipped,
 )
 from rewardaudit.models.examination import Reading
+from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.hardening import Verdict
 from rewardaudit.runs.scorecard import Scorecard
 from rewardaudit.work import Work
@@ -34,6 +35,9 @@ class ModelSettings(BaseModel):
     """Where its scores can be compared: "global", within a "prompt", or "pairwise"."""
     details: dict[str, Any] = Field(default_factory=dict)
     """All that decides a score: dtype, template, read position, truncation rule and so on."""
+    is_baseline: bool = False
+    is_object: bool = False
+    """Whether it was a Python object, which `spec` only describes."""
     reading: Reading | None = None
     work: Work = Field(default_factory=Work)
 
@@ -42,6 +46,10 @@ class DataSettings(BaseModel):
     """A data set as it was read and sampled."""
 
     name: str
+    source: str | None = None
+    """What `--data` names it by. None for a Python object."""
+    read_with: dict[str, Any] = Field(default_factory=dict)
+    """The reading options that were given, as the library names them."""
     layout: str
     rows: int
     items: int
@@ -91,6 +99,7 @@ class Record(BaseModel):
     remarks: list[Remark] = Field(default_factory=list)
     rankings: list[Ranking] = Field(default_factory=list)
     hardening: Verdict | None = None
+    requirements: list[CheckedRequirement] = Field(default_factory=list)
 
     @classmethod
     def of(cls, settings: Settings, analysis: Analysis) -> "Record":
