@@ -12,6 +12,7 @@ import pandas as pd
 
 import rewardaudit
 from experiments.consistency_data import FOLDER, SEEN, splits, trials
+from rewardaudit.engine.hardware import choose_device, choose_dtype
 from rewardaudit.stats.intervals import Difference, Estimate, mean, share
 
 BASE = "sentence-transformers/all-MiniLM-L6-v2"
@@ -31,6 +32,8 @@ class Tuning:
     alpha: float = 1.25
     max_length: int = 96
     truncate: str = "left"
+    dtype: str = str(choose_dtype(None, choose_device(None))).removeprefix("torch.")
+    """By default what the hardware scores in, which is also what it trains fastest in."""
     limit: int | None = None
 
 
@@ -49,10 +52,10 @@ def trained(data_folder: Path, method: str, seed: int, tuning: Tuning) -> str:
     name = f"{method}-{tuning.alpha:g}" if method == "consistency" else method
     shared = (
         f"epochs-{tuning.epochs:g}-rate-{tuning.learning_rate:g}-"
-        f"{tuning.truncate}-{tuning.max_length}-of-{tuning.limit or 'all'}"
+        f"{tuning.truncate}-{tuning.max_length}-{tuning.dtype}-of-{tuning.limit or 'all'}"
     )
     return rewardaudit.train(
-        f"{BASE},max_length={tuning.max_length},truncate={tuning.truncate}",
+        f"{BASE},max_length={tuning.max_length},truncate={tuning.truncate},dtype={tuning.dtype}",
         splits(data_folder)["train"],
         FOLDER / shared / f"{name}-seed-{seed}",
         epochs=tuning.epochs,

@@ -9,6 +9,7 @@ from transformers import Trainer, TrainingArguments
 
 from rewardaudit.engine.backbone import padded_inputs
 from rewardaudit.engine.encoding import Encoded
+from rewardaudit.engine.hardware import choose_device
 from rewardaudit.training.base import Base
 from rewardaudit.training.examples import Example, Objective
 from rewardaudit.training.loop import tunable
@@ -49,6 +50,8 @@ def reward_model(base: Base, settings: Settings) -> Any:
     model = base.load(settings.seed)
     if getattr(model.config.get_text_config(), "attn_logit_softcapping", None):
         model.set_attn_implementation("eager")  # The others leave the capping out.
+    if base.options.dtype == "bfloat16" and choose_device(base.options.device).type == "cpu":
+        model.set_attn_implementation("eager")  # The fused kernel's gradient is very slow there.
     # With dropout, twins would differ by noise, and the consistency term would punish that.
     for module in model.modules():
         if isinstance(module, nn.Dropout):
