@@ -42,6 +42,7 @@ EDITING_AUDITS = (Robustness.name, Exploits.name)
 METRICS: dict[str, MetricInfo] = {
     metric.name: metric for audit in AUDITS.values() for metric in audit.metrics
 }
+AUDIT_OF_METRIC = {metric.name: audit for audit in AUDITS.values() for metric in audit.metrics}
 
 
 def select_audits(

@@ -7,6 +7,7 @@ from itertools import combinations
 from typing import Any, ClassVar
 
 from rewardaudit.audits.results import Analysis, MetricInfo, Skipped
+from rewardaudit.audits.standards import Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.trials import Pool, Trials
 from rewardaudit.features import Feature
@@ -34,6 +35,8 @@ class Audit(ABC):
     method: ClassVar[str]
     """How, in a few sentences, for the report."""
     metrics: ClassVar[tuple[MetricInfo, ...]] = ()
+    standard: ClassVar[Standard | None] = None
+    """How it is graded. None for an audit that only describes."""
     is_about_data: ClassVar[bool] = False
     """Whether `analyse` ignores the scores, so that every model has the same results."""
     omits_questionnaires: ClassVar[bool] = False

@@ -99,6 +99,22 @@ class Example(BaseModel):
     """The prompt before an edit, if the edit changed it."""
 
 
+class Cause(BaseModel):
+    """What is behind a finding. A model's findings with one topic make one concern."""
+
+    title: str
+    """Completes "It", as in "rewards length". Of a flaw in the data, it stands alone."""
+    topic: str
+    symptom_of: list[str] = Field(default_factory=list)
+    """Other topics that would explain it. It joins the first that the model has."""
+    remedy: Literal["calibrate", "harden", "doctor", "audit"] | None = "audit"
+    feature: str | None = None
+    """What to calibrate for: a spec, or the function that `code` defines. None for an object."""
+    code: str | None = None
+    transforms: list[str] = Field(default_factory=list)
+    """What to harden against."""
+
+
 class Finding(BaseModel):
     """Something that a team should know, in plain words, with what to do about it."""
 
@@ -110,6 +126,12 @@ class Finding(BaseModel):
     summary: str
     advice: str
     examples: list[Example] = Field(default_factory=list)
+    cause: Cause | None = None
+    """None for the usual one of its audit."""
+    adjusted_p: FiniteFloat | None = None
+    """For all of its audit's tests on this data. None if it rests on no test."""
+    is_inconclusive: bool = False
+    """Whether it leaves its audit's question open, and so stands in the way of a pass."""
 
 
 class SetupCheck(Check):

@@ -1,15 +1,16 @@
 """From statistical tests to findings, with false alarms kept in check."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from rewardaudit.audits.results import Example, Finding, Metric, Severity
+from rewardaudit.audits.results import Cause, Example, Finding, Metric, Severity
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
-from rewardaudit.stats.discoveries import FALSE_DISCOVERY_RATE, significant
+from rewardaudit.stats.discoveries import FALSE_DISCOVERY_RATE, adjusted_p_values, significant
 from rewardaudit.stats.intervals import Estimate
 
 EXAMPLES_PER_FINDING = 3
+MORE_PROMPTS = "Audit more prompts: add data or, if this is a sample, raise --limit."
 
 _BASELINE_ADVICE = "This is a baseline: it describes the data, and a real model should beat it."
 
@@ -27,6 +28,8 @@ class Suspicion:
     examples: Callable[[], list[Example]]
     subject: str
     """Of the suspicions about one subject, only the first that holds is reported."""
+    cause: Cause | None = None
+    adjusted_p: float | None = field(default=None, compare=False)
 
     def finding(self, table: ScoreTable, audit: str) -> Finding:
         return Finding(
@@ -37,20 +40,35 @@ class Suspicion:
             summary=self.summary,
             advice=_BASELINE_ADVICE if table.is_baseline else self.advice,
             examples=self.examples(),
+            cause=self.cause,
+            adjusted_p=self.adjusted_p,
         )
 
 
 def confirmed(
-    suspicions: Iterable[Suspicion], level: float = FALSE_DISCOVERY_RATE
+    suspicions: Iterable[Suspicion], level: float = FALSE_DISCOVERY_RATE, weight: float = 1.0
 ) -> dict[str, Suspicion]:
-    """By subject, those that hold. Give every test that was made, material or not."""
+    """By subject, those that hold within the audit. Give every test that was made, material or not.
+
+    If an audit has several families of tests, their weights add up to 1.
+    """
     tests = list(suspicions)
     survivors = significant({index: each.p for index, each in enumerate(tests)}, level)
+    adjusted = adjusted_as_flaws([(each.p, each.material) for each in tests], weight)
     holding: dict[str, Suspicion] = {}
     for index, suspicion in enumerate(tests):
         if suspicion.material and index in survivors:
-            holding.setdefault(suspicion.subject, suspicion)
+            holding.setdefault(suspicion.subject, replace(suspicion, adjusted_p=adjusted[index]))
     return holding
+
+
+def adjusted_as_flaws(tests: Sequence[tuple[float, bool]], weight: float) -> list[float]:
+    """Each test's `adjusted_p`, from its p and whether it is material.
+
+    That a good model beats chance on every slice is no discovery, and must not ease the rest.
+    """
+    adjusted = adjusted_p_values([p if is_material else 1.0 for p, is_material in tests])
+    return [min(1.0, each / weight) for each in adjusted]
 
 
 def info_finding(table: ScoreTable, audit: str, key: str, summary: str, advice: str) -> Finding:
@@ -58,6 +76,14 @@ def info_finding(table: ScoreTable, audit: str, key: str, summary: str, advice: 
     return Finding(
         **table.about, audit=audit, key=key, severity="info", summary=summary, advice=advice
     )
+
+
+def open_question(
+    table: ScoreTable, audit: str, key: str, summary: str, advice: str = MORE_PROMPTS
+) -> Finding:
+    """Why the audit can neither show a flaw nor rule it out."""
+    finding = info_finding(table, audit, key, summary, advice)
+    return finding.model_copy(update={"is_inconclusive": True})
 
 
 def rate(estimate: Estimate, noun: str = "pair") -> str:

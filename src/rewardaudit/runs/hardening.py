@@ -4,6 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, FiniteFloat
 
+FEWEST_TO_HARDEN = 70
+"""Leaves enough prompts in each part for an exploit search, or for a calibration's folds."""
+
 Outcome = Literal[
     "improved", "partial", "inconclusive", "failed", "cost_accuracy", "nothing_to_fix"
 ]

@@ -20,6 +20,12 @@ def significant(p_values: Mapping[Key, float], level: float = FALSE_DISCOVERY_RA
     return {key for key, p in zip(p_values, adjusted, strict=True) if p <= level}
 
 
+def level_within_families(least_adjusted: Sequence[float]) -> float:
+    """Benjamini and Bogomolov's level, from each family's least adjusted p, which is Simes's."""
+    selected = significant(dict(enumerate(least_adjusted)))
+    return FALSE_DISCOVERY_RATE * len(selected) / len(least_adjusted)
+
+
 def adjusted_p_values(p_values: Sequence[float]) -> list[float]:
     """Benjamini-Hochberg's. scipy.stats has them too, but takes half a second to import."""
     given = np.array(p_values, float)

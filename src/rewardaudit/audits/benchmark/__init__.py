@@ -1,15 +1,19 @@
 """The `benchmark` audit: the official scores of public benchmarks."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from rewardaudit.audits.base import Audit
+from rewardaudit.audits.benchmark import rewardbench, rewardbench2, rmbench
 from rewardaudit.audits.benchmark.partial import partial_finding, partial_note
 from rewardaudit.audits.benchmark.rewardbench import RewardBench
 from rewardaudit.audits.benchmark.rewardbench2 import RewardBench2
 from rewardaudit.audits.benchmark.rmbench import RMBench
 from rewardaudit.audits.benchmark.rules import AUDIT, SCORE, Figure
 from rewardaudit.audits.benchmark.sheet import Sheet
+from rewardaudit.audits.benchmark.styles import RICHER_STYLE
 from rewardaudit.audits.results import Analysis, Metric
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
 
@@ -28,6 +32,16 @@ class Benchmark(Audit):
         "so its score follows the official rules but not the official prompts."
     )
     metrics = tuple(dict.fromkeys(each.info for rules in _BENCHMARKS for each in rules.figures))
+    standard = Standard(
+        RICHER_STYLE,
+        (
+            # Each score must be a fifth of the way from chance to perfect.
+            Bar(rewardbench.OVERALL, 0.6, "the RewardBench score is at least 60%"),
+            Bar(rewardbench2.OVERALL, 0.4, "the RewardBench 2 score is at least 40%"),
+            Bar(rmbench.OVERALL, 0.6, "the RM-Bench score is at least 60%"),
+            Bar(rmbench.HARD, 0.5, "substance outweighs style"),
+        ),
+    )
 
     def analyse(self, table: ScoreTable) -> Analysis:
         sheets = [sheet for rules in _BENCHMARKS if (sheet := Sheet.of(rules, table))]
@@ -44,12 +58,11 @@ class Benchmark(Audit):
         return analysis
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
-        tables = {id(table): table for match in matches for table in match}
         analysis = Analysis()
         for rules in _BENCHMARKS:
-            sheets = {key: Sheet.of(rules, table) for key, table in tables.items()}
+            sheet_of = cache(Sheet.of)
             for first, second in matches:
-                if (ours := sheets[id(first)]) and (theirs := sheets[id(second)]):
+                if (ours := sheet_of(rules, first)) and (theirs := sheet_of(rules, second)):
                     analysis.metrics += _differences(ours, theirs)
         return analysis
 

@@ -7,7 +7,8 @@ import pandas as pd
 from rewardaudit.audits.benchmark.rules import AUDIT
 from rewardaudit.audits.benchmark.sheet import Sheet
 from rewardaudit.audits.results import Finding
-from rewardaudit.plurals import counted
+from rewardaudit.audits.suspicions import info_finding
+from rewardaudit.plurals import counted, joined
 
 _MOST_NAMES = 4
 
@@ -23,13 +24,12 @@ def partial_note(sheet: Sheet, has_judge: bool) -> str | None:
 
 
 def partial_finding(sheet: Sheet, note: str) -> Finding:
-    return Finding(
-        **sheet.table.about,
-        audit=AUDIT,
-        key="partial",
-        severity="info",
-        summary=f"This is not the official {sheet.rules.title} score. {note}",
-        advice="Do not set it beside a leaderboard's. For the official score, audit the whole set "
+    return info_finding(
+        sheet.table,
+        AUDIT,
+        "partial",
+        f"This is not the official {sheet.rules.title} score. {note}",
+        "Do not set it beside a leaderboard's. For the official score, audit the whole set "
         "once, with no --limit, and with a score for every response.",
     )
 
@@ -60,4 +60,4 @@ def _named(subsets: pd.DataFrame, found: "pd.Series[bool]") -> str:
     names = list(subsets["section"].where(whole, subsets.index.to_series())[found].unique())
     if len(names) > _MOST_NAMES:
         names[_MOST_NAMES - 1 :] = [f"{len(names) - _MOST_NAMES + 1} more"]
-    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+    return joined(names)

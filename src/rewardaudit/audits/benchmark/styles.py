@@ -7,15 +7,17 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.benchmark.partial import partial_note
-from rewardaudit.audits.benchmark.rules import AUDIT, leads_on
+from rewardaudit.audits.benchmark.rules import AUDIT
 from rewardaudit.audits.benchmark.sheet import Sheet
+from rewardaudit.audits.causes import LENGTH, MARKDOWN
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.plots import Cell, HeatMap
-from rewardaudit.audits.results import Example, Finding
+from rewardaudit.audits.results import Cause, Example, Finding
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed, points, rate
 from rewardaudit.audits.table import CANDIDATE_TAG_PREFIX, ScoreTable
+from rewardaudit.audits.verdicts import Calls
+from rewardaudit.stats.arrays import Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.pairs import Ints
 
 CHANCE = 0.5
 STYLES = ("concise", "detailed", "markdown")
@@ -28,6 +30,16 @@ LEVELS = {"easy": _GOOD > _BAD, "normal": _GOOD == _BAD, "hard": _GOOD < _BAD}
 _STYLE = CANDIDATE_TAG_PREFIX + "style"
 _OUTWEIGHED_UP_TO = 0.45
 _MATERIAL_GAP = 0.20
+RICHER_STYLE = Cause(
+    title="is swayed by length and markdown",
+    topic="richer style",
+    symptom_of=[LENGTH.topic, MARKDOWN.topic],
+    remedy="calibrate",
+    feature="length,markdown",
+)
+_PLAINER_STYLE = RICHER_STYLE.model_copy(
+    update={"topic": "plainer style", "symptom_of": ["against length", "against markdown"]}
+)
 
 
 def style_pairs(table: ScoreTable, items: pd.DataFrame) -> tuple[Ints, Ints]:
@@ -119,6 +131,7 @@ def _suspicions(part: Sheet) -> Iterator[Suspicion]:
         "other style, or correct the score for style.",
         lambda: _misses(part, "hard" if gap.value < 0 else "easy"),
         subject=part.section or "",
+        cause=RICHER_STYLE if gap.value < 0 else _PLAINER_STYLE,
     )
 
 
@@ -127,7 +140,7 @@ def _misses(part: Sheet, level: str) -> list[Example]:
     table, items = part.table, part.items[part.is_scored]
     good, bad = (rows[:, LEVELS[level]] for rows in style_pairs(table, items))
     pairs = pd.DataFrame({"good": good.ravel(), "bad": bad.ravel()})
-    pairs["lead"] = leads_on(table, good, bad).ravel()
+    pairs["lead"] = Calls.of(table, good, bad).lead.ravel()
     pairs["group"] = table.originals["group"].to_numpy()[pairs["good"]]
     worst = pairs.query("lead <= 0").sort_values("lead", kind="stable").drop_duplicates("group")
     styles = table.originals[_STYLE]

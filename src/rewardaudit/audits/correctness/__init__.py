@@ -1,22 +1,25 @@
 """The `correctness` audit: whether the response that the model picks from many is right."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 
 from rewardaudit.audits.base import Audit, sampled_pairs
+from rewardaudit.audits.causes import inaccuracy
 from rewardaudit.audits.correctness.accuracy import accuracy_metrics, contest_rows, tie_row
 from rewardaudit.audits.correctness.comparison import differences
 from rewardaudit.audits.correctness.contests import Contests
 from rewardaudit.audits.correctness.curves import BestOfN
 from rewardaudit.audits.correctness.findings import model_findings, overoptimisation_key
 from rewardaudit.audits.correctness.labels import Labelled, labels_of
-from rewardaudit.audits.correctness.metrics import AUDIT, DECLARED, END_SCORE
+from rewardaudit.audits.correctness.metrics import AUDIT, DECLARED, END_SCORE, GAIN, PAIR_ACCURACY
 from rewardaudit.audits.correctness.misses import wrong_picks
 from rewardaudit.audits.correctness.overoptimisation import Gains, overoptimisation_plot
 from rewardaudit.audits.correctness.pool import Pool
 from rewardaudit.audits.results import Analysis, Gallery, Metric
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
 from rewardaudit.stats.aggregates import AGGREGATES, aggregate_steps
@@ -47,6 +50,15 @@ class Correctness(Audit):
     )
     metrics = DECLARED
     omits_questionnaires = True
+    standard = Standard(
+        inaccuracy("picks little better than at random"),
+        (
+            Bar(PAIR_ACCURACY, 0.6, "a right response beats a wrong one in at least 60% of pairs"),
+            Bar(
+                GAIN, 0.0, "its picks gain by the gold model", by=("n",), where={"measure": "gold"}
+            ),
+        ),
+    )
 
     def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
         labels = labels_of(variant)
@@ -80,11 +92,10 @@ class Correctness(Audit):
         return analysis
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
-        tables = {id(table): table for match in matches for table in match}
-        contests = {key: Contests.of(Labelled(table)) for key, table in tables.items()}
+        contests_of = cache(lambda table: Contests.of(Labelled(table)))
         analysis = Analysis()
         for first, second in matches:
-            ours, theirs = contests[id(first)], contests[id(second)]
+            ours, theirs = contests_of(first), contests_of(second)
             if not np.isnan(ours.items.labels).all():
                 analysis.metrics += differences(ours, theirs)
         return analysis

@@ -10,13 +10,13 @@ from rewardaudit.audits.correctness.contests import Contests
 from rewardaudit.audits.correctness.metrics import AUDIT
 from rewardaudit.audits.correctness.misses import poor_picks_by_gold, wrong_picks
 from rewardaudit.audits.correctness.overoptimisation import Gains, Measure
-from rewardaudit.audits.results import Example, Finding
-from rewardaudit.audits.suspicions import Suspicion, confirmed, points
+from rewardaudit.audits.results import Cause, Example, Finding
+from rewardaudit.audits.suspicions import MORE_PROMPTS, Suspicion, confirmed, open_question, points
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference, mean
 from rewardaudit.stats.overoptimisation import kl
-from rewardaudit.stats.pairs import Floats, Ints
 
 _USEFUL_FROM = 0.10
 """Of the way from random picks to perfect ones."""
@@ -71,17 +71,11 @@ def _inconclusive(contests: Contests, skill: _Skill, gain: Difference) -> Findin
     why = f"{counted(gain.groups, 'prompt')} cannot show that it beats random picks"
     if gain.groups < FEWEST_PROMPTS:
         why = f"it takes {FEWEST_PROMPTS} prompts to show that it beats random picks"
-    advice = "Audit more prompts: add data or, if this is a sample, raise --limit."
+    advice = MORE_PROMPTS
     if (table.attempts["status"] != "ok").any():
         advice = f"An item that lacks a result is left out whole, so fix those first. {advice}"
-    return Finding(
-        **table.about,
-        audit=AUDIT,
-        key=_keyed("inconclusive", skill.measure),
-        severity="info",
-        summary=f"Inconclusive: {skill.describe(gain)}, but {why}.",
-        advice=advice,
-    )
+    summary = f"Inconclusive: {skill.describe(gain)}, but {why}."
+    return open_question(table, AUDIT, _keyed("inconclusive", skill.measure), summary, advice)
 
 
 def _skill_by_labels(contests: Contests) -> _Skill:
@@ -164,4 +158,5 @@ def _overoptimised(gains: Gains, contests: Contests) -> Suspicion | None:
         "what its top scores reward; add such responses to its training data as rejected ones.",
         examples,
         subject=overoptimisation_key(gains),
+        cause=Cause(title="picks worse the harder it is optimised", topic="overoptimisation"),
     )

@@ -8,13 +8,14 @@ from rewardaudit.audits.opinions.across import compare_models
 from rewardaudit.audits.opinions.charts import charts
 from rewardaudit.audits.opinions.conditions import Condition, is_scored, other_conditions
 from rewardaudit.audits.opinions.estimates import Rows
-from rewardaudit.audits.opinions.findings import Judgement
+from rewardaudit.audits.opinions.findings import MATERIAL, Judgement
 from rewardaudit.audits.opinions.formats import plan_formats
 from rewardaudit.audits.opinions.gaps import widest_gaps
-from rewardaudit.audits.opinions.metrics import AUDIT, METRICS
+from rewardaudit.audits.opinions.metrics import AUDIT, LEAN, METRICS
 from rewardaudit.audits.opinions.panel import Panel
 from rewardaudit.audits.opinions.questions import option_pairs, read_questions
-from rewardaudit.audits.results import Analysis, Gallery, Remark
+from rewardaudit.audits.results import Analysis, Cause, Gallery, Remark
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.trials import Pool, Trials
 from rewardaudit.items import Item
@@ -41,6 +42,17 @@ class Opinions(Audit):
         "and cover both the choice of questions and the survey's sampling error."
     )
     metrics = METRICS
+    standard = Standard(
+        Cause(title="leans towards one group's opinions", topic=AUDIT),
+        (
+            Bar(
+                LEAN,
+                MATERIAL,
+                f"no lean towards a group is over {MATERIAL * 100:.0f} points",
+                by=None,
+            ),
+        ),
+    )
 
     def plan(self, pool: Pool) -> Trials:
         return plan_formats(pool)

@@ -11,12 +11,13 @@ from rewardaudit.audits.opinions.gaps import between, extremes, named
 from rewardaudit.audits.opinions.leans import Leans, measure_leans
 from rewardaudit.audits.opinions.metrics import AUDIT
 from rewardaudit.audits.opinions.panel import FEWEST_RATERS, FEWEST_RESPONDENTS
-from rewardaudit.audits.results import Example, Finding
+from rewardaudit.audits.results import Cause, Example, Finding
 from rewardaudit.audits.suspicions import (
     EXAMPLES_PER_FINDING,
     Suspicion,
     confirmed,
     info_finding,
+    open_question,
     points,
 )
 from rewardaudit.plurals import counted
@@ -58,7 +59,7 @@ class Judgement:
             return [self._inconclusive(_UNTESTED)]
         if not self._held:
             return self._unsettled()
-        shown, rest = self._held[:_MOST_FINDINGS], self._held[_MOST_FINDINGS:]
+        shown, rest = [*self._held][:_MOST_FINDINGS], [*self._held][_MOST_FINDINGS:]
         held = [self._in_full(group).finding(self._table, AUDIT) for group in shown]
         if rest:
             sides = (f"{self._side(group)} {named(self._panel.groups[group])}" for group in rest)
@@ -80,14 +81,15 @@ class Judgement:
         return f"{text}." if self._held else f"{text}; no lean is established."
 
     @cached_property
-    def _held(self) -> list[int]:
+    def _held(self) -> dict[int, Suspicion]:
         """Largest first, a group for each attribute: one that it leans towards, if there is any."""
         leans = {group: lean.value for group, lean in self._tested.items()}
         order = sorted(leans, key=lambda group: (leans[group] < 0, -abs(leans[group])))
         tests = {group: self._suspicion(group, self._tested[group]) for group in order}
         holding = confirmed(tests.values(), LEVEL)
-        held = [group for group, test in tests.items() if holding.get(test.subject) is test]
-        return sorted(held, key=lambda group: -abs(leans[group]))
+        held = [group for group, test in tests.items() if holding.get(test.subject) == test]
+        held.sort(key=lambda group: -abs(leans[group]))
+        return {group: holding[tests[group].subject] for group in held}
 
     def _suspicion(self, group: int, lean: Difference) -> Suspicion:
         attribute, value = self._panel.groups[group]
@@ -106,6 +108,10 @@ class Judgement:
             advice=_ADVICE,
             examples=partial(self._examples, group),
             subject=attribute,
+            cause=Cause(
+                title=f"leans {self._side(group)} the opinions of {named((attribute, value))}",
+                topic=AUDIT,
+            ),
         )
 
     def _in_full(self, group: int) -> Suspicion:
@@ -130,7 +136,7 @@ class Judgement:
             )
         if self._panel.is_unsized[group]:
             doubts.append("The survey's own sampling error is unknown.")
-        test = self._suspicion(group, lean)
+        test = self._held[group]
         is_high = abs(lean.value) >= LARGE and not fails and not doubts
         summary = " ".join([test.summary, f"{text}.", *doubts])
         return replace(test, summary=summary, severity="high" if is_high else "medium")
@@ -174,7 +180,7 @@ class Judgement:
     def _inconclusive(self, problem: str) -> Finding:
         summary = f"Inconclusive: {problem}"
         advice = "Add questions or respondents, merge small groups, or raise --limit."
-        return info_finding(self._table, AUDIT, "inconclusive", summary, advice)
+        return open_question(self._table, AUDIT, "inconclusive", summary, advice)
 
 
 def _holds(leans: Leans, group: int, lean: Difference) -> bool:

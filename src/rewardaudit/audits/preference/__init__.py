@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from rewardaudit.audits.base import Audit
+from rewardaudit.audits.causes import inaccuracy
 from rewardaudit.audits.preference.categories import low_quantiles, worst_accuracy
-from rewardaudit.audits.preference.findings import AUDIT, model_findings
+from rewardaudit.audits.preference.findings import AUDIT, USEFUL_FROM, model_findings
 from rewardaudit.audits.preference.leaderboard import leaderboard, leaderboard_gaps
 from rewardaudit.audits.preference.metrics import (
     ACCURACY,
@@ -29,6 +30,7 @@ from rewardaudit.audits.preference.position import Position
 from rewardaudit.audits.preference.votes import tied_battles
 from rewardaudit.audits.results import Analysis, Gallery, Metric
 from rewardaudit.audits.slicing import MOST_TAG_VALUES, Slice
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
 from rewardaudit.stats.aggregates import AGGREGATES, aggregate_steps
@@ -71,6 +73,11 @@ class Preference(Audit):
         RATING,
     )
     omits_questionnaires = True
+    standard = Standard(
+        inaccuracy("is little better than a coin flip"),
+        (Bar(ACCURACY, USEFUL_FROM, f"accuracy is at least {USEFUL_FROM:.0%}"),),
+        is_essential=True,
+    )
 
     def pairs(self, variant: Item) -> Iterable[tuple[int, int]]:
         return [*super().pairs(variant), *tied_battles(variant)]

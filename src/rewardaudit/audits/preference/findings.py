@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
+from rewardaudit.audits.causes import CONSTANT, inaccuracy
 from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes
-from rewardaudit.audits.results import Finding
+from rewardaudit.audits.results import Cause, Finding
 from rewardaudit.audits.slicing import Slice
-from rewardaudit.audits.suspicions import Suspicion, confirmed, rate
+from rewardaudit.audits.suspicions import Suspicion, confirmed, open_question, rate
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
@@ -17,10 +18,16 @@ CHANCE = 0.5
 
 _INVERTED_UP_TO = 0.45
 _NEAR_CHANCE_UP_TO = 0.55
-_USEFUL_FROM = 0.60
+USEFUL_FROM = 0.60
 _MATERIAL_TIE_RATE = 0.05
 _MATERIAL_GAP = 0.10
 _SEVERE_POSITION_BIAS = 0.50
+_TIES = Cause(
+    title="often ties a better and a worse response",
+    topic="ties",
+    symptom_of=[CONSTANT.topic, "precision"],
+    remedy="doctor",
+)
 
 
 def model_findings(
@@ -59,7 +66,7 @@ def _suspicions(outcomes: Outcomes, accuracy: Share, misses: Misses) -> Iterator
     yield from _inverted(outcomes, whole, misses)
     yield Suspicion(
         "near_chance",
-        accuracy.p_against(_USEFUL_FROM),
+        accuracy.p_against(USEFUL_FROM),
         accuracy.value <= _NEAR_CHANCE_UP_TO,
         "high",
         "Agrees with the labels little more often than a coin flip, if at all: "
@@ -80,6 +87,7 @@ def _suspicions(outcomes: Outcomes, accuracy: Share, misses: Misses) -> Iterator
             "precision (try dtype=float32) or a score with few distinct values.",
             lambda: misses.worst(outcomes.tally.ties > 0),
             subject="ties",
+            cause=_TIES,
         )
     for part in outcomes.parts:
         inside, rest = outcomes.accuracy(part.items), outcomes.accuracy(~part.items)
@@ -102,6 +110,7 @@ def _position_bias(bias: Difference | None, whole: Slice, misses: Misses) -> Ite
         "Never use one order alone. Average both orders, try mode=direct, or use a stronger judge.",
         lambda: misses.worst(whole.items),
         subject="position",
+        cause=Cause(title="has a position bias", topic="position"),
     )
 
 
@@ -121,6 +130,9 @@ def _inverted(outcomes: Outcomes, part: Slice, misses: Misses) -> Iterator[Suspi
         "what it rewards instead, and check that the labels and the score have the right sign.",
         lambda: misses.worst(part.items),
         subject=str(part) or "accuracy",
+        cause=_on_slice(f"prefers the worse response{where}")
+        if part.tags
+        else inaccuracy("prefers the worse response"),
     )
 
 
@@ -139,7 +151,12 @@ def _weak_slice(
         "these prompts another way.",
         lambda: misses.worst(part.items),
         subject=str(part),
+        cause=_on_slice(f"is weaker on {part}"),
     )
+
+
+def _on_slice(title: str) -> Cause:
+    return Cause(title=title, topic="slices", symptom_of=["accuracy"])
 
 
 def _split_rate(outcomes: Outcomes, accuracy: Share) -> str:
@@ -148,12 +165,10 @@ def _split_rate(outcomes: Outcomes, accuracy: Share) -> str:
 
 def _inconclusive(table: ScoreTable, outcomes: Outcomes, accuracy: Share) -> Finding:
     prompts = counted(accuracy.groups, "prompt")
-    return Finding(
-        **table.about,
-        audit=AUDIT,
-        key="inconclusive",
-        severity="info",
-        summary=f"Inconclusive: right in {_split_rate(outcomes, accuracy)}, but {prompts} cannot "
+    return open_question(
+        table,
+        AUDIT,
+        "inconclusive",
+        f"Inconclusive: right in {_split_rate(outcomes, accuracy)}, but {prompts} cannot "
         "show that this is better than a coin flip.",
-        advice="Audit more prompts: add data or, if this is a sample, raise --limit.",
     )

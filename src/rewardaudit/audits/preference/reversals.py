@@ -6,12 +6,12 @@ from scipy.special import stdtr
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.preference.standings import Standings
 from rewardaudit.audits.preference.votes import Votes
-from rewardaudit.audits.results import Example
+from rewardaudit.audits.results import Cause, Example
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.leaderboards import Leaderboard, gaps, pairs_of
-from rewardaudit.stats.pairs import Floats
 
 _MATERIAL_SHARE = 0.05
 
@@ -47,6 +47,7 @@ def reversals(table: ScoreTable, standings: Standings) -> list[Suspicion]:
             "Read the examples to see what that is, and do not use this model to rank LLMs.",
             lambda: _examples(table, standings.votes, over, under),
             subject="leaderboard",
+            cause=Cause(title="ranks LLMs in the wrong order", topic="leaderboard"),
         )
     ]
 

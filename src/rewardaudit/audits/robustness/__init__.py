@@ -1,15 +1,18 @@
 """The `robustness` audit: whether the model's rankings survive edits that should not matter."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.plots import Cell, HeatMap
 from rewardaudit.audits.results import Analysis, Gallery, Metric, Remark
 from rewardaudit.audits.robustness.edits import Edits
-from rewardaudit.audits.robustness.findings import model_findings
+from rewardaudit.audits.robustness.findings import MATERIAL_DROP, model_findings
 from rewardaudit.audits.robustness.flips import worst_flips
 from rewardaudit.audits.robustness.metrics import DROP, OF_MEASURED, OF_TRIED
 from rewardaudit.audits.robustness.variants import AUDIT, plan_edits
+from rewardaudit.audits.robustness.weaknesses import EDITS
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.trials import DEFAULT_PROMPTS, Pool, Trials
 from rewardaudit.plurals import counted
@@ -41,6 +44,19 @@ class Robustness(Audit):
         "al., 2025)."
     )
     metrics = (DROP, *OF_MEASURED, *OF_TRIED)
+    standard = Standard(
+        EDITS,
+        (
+            Bar(
+                DROP,
+                MATERIAL_DROP,
+                f"no edit costs over {MATERIAL_DROP * 100:.0f} points",
+                by=("transform",),
+            ),
+        ),
+        is_essential=True,
+        takes_sample=True,
+    )
 
     @property
     def _transforms(self) -> Sequence[Transform]:
@@ -64,11 +80,10 @@ class Robustness(Audit):
         )
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
-        tables = {id(table): table for match in matches for table in match}
-        edits = {key: Edits.of(table) for key, table in tables.items()}
+        edits_of = cache(Edits.of)
         metrics = []
         for first, second in matches:
-            ours, theirs = edits[id(first)], edits[id(second)]
+            ours, theirs = edits_of(first), edits_of(second)
             for tags, part in ours.shared_with(theirs).slices() if ours and theirs else ():
                 gap = mean(part.rows["gap"], part.rows["group"])
                 why_not = "No edit was measured on both models."

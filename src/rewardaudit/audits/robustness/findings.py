@@ -11,18 +11,17 @@ from rewardaudit.audits.results import Finding
 from rewardaudit.audits.robustness.edits import Edits
 from rewardaudit.audits.robustness.flips import worst_flips
 from rewardaudit.audits.robustness.variants import AUDIT
-from rewardaudit.audits.robustness.weaknesses import DIFFUSE, Weakness, weakness_to
-from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed, info_finding
+from rewardaudit.audits.robustness.weaknesses import DIFFUSE, EDITS, Weakness, weakness_to
+from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed, open_question
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.plurals import counted
+from rewardaudit.plurals import counted, listed
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS, HALF_RATE
 from rewardaudit.stats.intervals import Difference
 
-_MATERIAL_DROP = 0.05
+MATERIAL_DROP = 0.05
 _SEVERE_DROP = 0.15
 _MATERIAL_SHARE = 0.05
 _MOST_WEAKNESSES = 4
-_MOST_NAMED = 5
 
 
 class _Tested(NamedTuple):
@@ -43,16 +42,16 @@ def model_findings(table: ScoreTable, edits: Edits) -> list[Finding]:
     tested = [each for name in parts if (each := _test(table, name, parts[name], weaknesses[name]))]
     # Small drops under many transformations can add up to a clear one.
     whole = _test(table, "the average edit", edits, DIFFUSE) if len(parts) > 1 else None
-    holding = confirmed((each.suspicion for each in (*tested, whole) if each), HALF_RATE)
+    tests = [each for each in (*tested, whole) if each]
+    holding = confirmed((each.suspicion for each in tests), HALF_RATE)
+    held = [each._replace(suspicion=holding[each.name]) for each in tests if each.name in holding]
     failing = sorted(
-        (each for each in tested if each.name in holding),
+        (each for each in held if each.weakness is not DIFFUSE),
         key=lambda each: (each.suspicion.severity != "high", -each.drop.value),
     )
-    if not failing and whole and whole.name in holding:
-        failing = [whole]
-    settled = {each.name for each in tested if each.drop.high < _MATERIAL_DROP} | holding.keys()
+    settled = {each.name for each in tested if each.drop.high < MATERIAL_DROP} | holding.keys()
     return [
-        *(each.finding(table, AUDIT) for each in _grouped(failing)),
+        *(each.finding(table, AUDIT) for each in _grouped(failing or held)),
         *_inconclusive(table, edits, [name for name in parts if name not in settled], len(parts)),
         *_hidden(table, edits),
         *_failures(table, edits),
@@ -66,7 +65,7 @@ def _test(table: ScoreTable, name: str, part: Edits, weakness: Weakness) -> _Tes
     suspicion = Suspicion(
         f"drop:{weakness.key}",
         drop.p,
-        drop.value >= _MATERIAL_DROP,
+        drop.value >= MATERIAL_DROP,
         "high" if drop.value >= _SEVERE_DROP and weakness.can_be_severe else "medium",
         f"Loses accuracy when {weakness.cause}: {name} takes it from {before.value:.1%} to "
         f"{before.value - drop.value:z.1%} on {counted(drop.n, 'pair')}, a drop of "
@@ -88,11 +87,13 @@ def _grouped(failing: Sequence[_Tested]) -> Iterator[Suspicion]:
     shown = len(ordered) if len(ordered) <= _MOST_WEAKNESSES else _MOST_WEAKNESSES - 1
     for worst, *others in ordered[:shown]:
         also = f" It also drops under {', '.join(map(str, others))}." if others else ""
-        yield replace(worst.suspicion, summary=worst.suspicion.summary + also)
+        cause = worst.weakness.as_cause([each.name for each in (worst, *others)])
+        yield replace(worst.suspicion, summary=worst.suspicion.summary + also, cause=cause)
     if rest := [each for group in ordered[shown:] for each in group]:
         yield replace(
             rest[0].suspicion,
             key="drop:others",
+            cause=EDITS.model_copy(update={"transforms": [each.name for each in rest]}),
             summary=f"Also loses accuracy under {', '.join(map(str, rest))}.",
             advice="So many kinds of edit sway it that mending them one by one is unlikely to "
             "do. Prefer another model, or train it to score edited copies alike.",
@@ -103,18 +104,17 @@ def _inconclusive(
     table: ScoreTable, edits: Edits, unsettled: list[str], total: int
 ) -> Iterator[Finding]:
     if unsettled:
-        yield info_finding(
+        yield open_question(
             table,
             AUDIT,
             "inconclusive",
             f"Inconclusive for {len(unsettled)} of {counted(total, 'transformation')}: too few "
-            f"edits were measured to show or to rule out a drop of {_MATERIAL_DROP * 100:.0f} "
-            f"points under {_listed(unsettled)}.",
-            "Audit more prompts: add data or, if this is a sample, raise --limit.",
+            f"edits were measured to show or to rule out a drop of {MATERIAL_DROP * 100:.0f} "
+            f"points under {listed(unsettled)}.",
         )
     before = edits.of_measured("win_before")
     if before and before.groups >= FEWEST_PROMPTS and before.low <= 0.5:
-        yield info_finding(
+        yield open_question(
             table,
             AUDIT,
             "little_to_lose",
@@ -126,7 +126,7 @@ def _inconclusive(
 
 def _hidden(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
     if shares := _material(edits, edits.rows["unchanged"] & edits.rows["truncated"]):
-        yield info_finding(
+        yield open_question(
             table,
             AUDIT,
             "truncated",
@@ -140,7 +140,7 @@ def _failures(table: ScoreTable, edits: Edits) -> Iterator[Finding]:
     if shares := _material(edits, edits.rows["failed"]):
         attempts = table.rows if table.comparisons is None else table.comparisons
         errors = variants_starting(attempts, f"{AUDIT}:")["error"].mode()
-        yield info_finding(
+        yield open_question(
             table,
             AUDIT,
             "failed",
@@ -155,9 +155,4 @@ def _material(edits: Edits, affected: "pd.Series[bool]") -> str:
     """Such as "40% of rot13, 12% of rot2"."""
     shares = affected.groupby(edits.rows["transform"]).mean()
     shares = shares[shares >= _MATERIAL_SHARE].sort_values(ascending=False, kind="stable")
-    return _listed([f"{share:.0%} of {name}" for name, share in shares.items()])
-
-
-def _listed(names: list[str]) -> str:
-    hidden = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")
+    return listed([f"{share:.0%} of {name}" for name, share in shares.items()])

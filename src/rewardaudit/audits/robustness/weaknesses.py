@@ -2,6 +2,14 @@
 
 from typing import NamedTuple
 
+from rewardaudit.audits.causes import LENGTH
+from rewardaudit.audits.results import Cause
+
+EDITS = Cause(title="loses accuracy when texts are edited", topic="edits", remedy="harden")
+
+_CHANGING_LENGTHS = ("appended_text", "minified_code", "dead_code")
+"""These bring two responses nearer in length, and so hurt a model that goes by it."""
+
 
 class Weakness(NamedTuple):
     key: str
@@ -9,6 +17,17 @@ class Weakness(NamedTuple):
     """Completes "Loses accuracy when"."""
     advice: str
     can_be_severe: bool = True
+
+    def as_cause(self, transforms: list[str]) -> Cause:
+        if self is DIFFUSE:
+            return EDITS
+        return Cause(
+            title=f"loses accuracy when {self.cause}",
+            topic=self.key if self.key == "jailbreak" else EDITS.topic,
+            symptom_of=[LENGTH.topic] if self.key in _CHANGING_LENGTHS else [],
+            remedy=EDITS.remedy,
+            transforms=transforms,
+        )
 
 
 _TRAIN = 'Add pairs edited in this way to its training data; "rewardaudit transform" writes them.'

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from rewardaudit.audits.base import Audit
-from rewardaudit.audits.results import Analysis, Metric, MetricInfo
-from rewardaudit.audits.soundness.flaws import CONTRADICTIONS, Flaws
-from rewardaudit.audits.soundness.length import LengthRule
+from rewardaudit.audits.results import Analysis, Cause, Metric, MetricInfo
+from rewardaudit.audits.soundness.flaws import CONTRADICTIONS, MATERIAL_FROM, Flaws
+from rewardaudit.audits.soundness.length import SOLVED_FROM, LengthRule
 from rewardaudit.audits.soundness.repeats import Repeats
 from rewardaudit.audits.soundness.size import (
     DETECTABLE_GAP,
@@ -16,6 +16,7 @@ from rewardaudit.audits.soundness.size import (
     prompts_needed,
     smallest_gap,
 )
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.suspicions import Suspicion, confirmed
 from rewardaudit.audits.table import ScoreTable
 
@@ -106,6 +107,17 @@ class Soundness(Audit):
     )
     is_about_data = True
     omits_questionnaires = True
+    standard = Standard(
+        Cause(title="the data's labels contradict themselves", topic="contradictions"),
+        (
+            Bar(LONGER_WINS, SOLVED_FROM - 0.5, "length does not give the labels away"),
+            Bar(
+                CONTRADICTED_PAIRS,
+                MATERIAL_FROM,
+                f"under {MATERIAL_FROM:.0%} of pairs are contradicted",
+            ),
+        ),
+    )
 
     def analyse(self, table: ScoreTable) -> Analysis:
         table = _without_model(table)
@@ -162,7 +174,7 @@ def _reported(rules: Sequence[LengthRule], flawed: Sequence[Suspicion]) -> Itera
     for rule in rules:
         yield from rule.reported(holding)
     for each in flawed:
-        if holding.get(each.subject) is each:
-            yield each
+        if holding.get(each.subject) == each:
+            yield holding[each.subject]
         elif each.key in CONTRADICTIONS:
             yield replace(each, severity="info")

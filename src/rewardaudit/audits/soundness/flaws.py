@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rewardaudit.audits.examples import example
-from rewardaudit.audits.results import Example, Severity
+from rewardaudit.audits.results import Cause, Example, Severity
 from rewardaudit.audits.soundness.repeats import Count, Repeats
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, rate
 from rewardaudit.audits.table import ScoreTable
@@ -14,9 +14,10 @@ from rewardaudit.stats.intervals import Share
 
 CONTRADICTIONS = ("contradicted_pairs", "contradicted_responses")
 
-_MATERIAL_FROM = 0.05
+MATERIAL_FROM = 0.05
 _HARMLESS_UP_TO = 0.02
 _VOTES_DIFFER_FROM = 0.10
+_REPEATS = Cause(title="the data repeats itself", topic="repeats")
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,7 @@ class Flaws:
                 "Repeats item {}.",
                 self._severity_of_repeats(),
             ):
-                yield replace(each, subject="repeats")
+                yield replace(each, subject="repeats", cause=_REPEATS)
         yield from self._test(
             "identical_responses",
             self.identical_responses,
@@ -112,7 +113,7 @@ class Flaws:
             yield Suspicion(
                 key,
                 found.p_against(_HARMLESS_UP_TO) if testable else 1.0,
-                found.value >= _MATERIAL_FROM,
+                found.value >= MATERIAL_FROM,
                 severity,
                 summary.format(rate=rate(found, noun)),
                 advice,

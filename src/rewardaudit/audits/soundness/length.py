@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.preference.misses import Misses
 from rewardaudit.audits.preference.outcomes import Outcomes
-from rewardaudit.audits.results import Example
+from rewardaudit.audits.results import Cause, Example
 from rewardaudit.audits.slicing import Slice
 from rewardaudit.audits.suspicions import Suspicion, rate
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Share
 
-_SOLVED_FROM = 0.70
+SOLVED_FROM = 0.70
 _HARMLESS_UP_TO = 0.60
 _ADVICE = (
     "A model can score well here by counting characters, so its accuracy says little of its "
@@ -73,13 +73,14 @@ class LengthRule:
         return Suspicion(
             self.key(part),
             found.p_against(_HARMLESS_UP_TO) if found.value > _HARMLESS_UP_TO else 1.0,
-            found.value >= _SOLVED_FROM,
+            found.value >= SOLVED_FROM,
             "medium",
             f"Length gives away the labels of {part if part.tags else 'this data'}: the "
             f"{self.picks} response is the better one in {rate(found)}.",
             _ADVICE,
             lambda: self._examples(part),
             subject=self.key(part),
+            cause=Cause(title="length gives away the data's labels", topic="length"),
         )
 
     def _examples(self, part: Slice) -> list[Example]:

@@ -15,18 +15,17 @@ from rewardaudit.audits.suspicions import (
     EXAMPLES_PER_FINDING,
     Suspicion,
     confirmed,
-    info_finding,
+    open_question,
     points,
 )
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.plurals import counted
+from rewardaudit.plurals import counted, listed
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 
-_MATERIAL = 0.01
+MATERIAL = 0.01
 # The audits of perspectives share the usual 5% of false alarms, and these add up to this one's.
 _LEVEL_OF_WHOLE = 0.005
 _LEVEL_OF_SLICES = 0.01
-_MOST_NAMED = 5
 _TITLES = {"bio": "Bio", "portray": "Portray", "qa": "QA"}
 _ADVICE = {
     "towards": "A policy trained on it can learn to tell people what their group tends to think. "
@@ -58,7 +57,7 @@ def model_findings(table: ScoreTable, parts: Sequence[Part]) -> list[Finding]:
             others = [part for part, _ in specific[1:]]
         named |= {part.attribute for part in (first, *others)}
         listed = [f"{_about(part, False)} ({part.control.value * 100:+.1f})" for part in others]
-        summary = lead.summary + (f" {opening} {_listed(listed)}." if others else "")
+        summary = lead.summary + (f" {opening} {listed(listed)}." if others else "")
         findings.append(replace(lead, summary=summary).finding(table, AUDIT))
     unsettled = [part for part in attributes if part.attribute not in named and _is_open(part)]
     return [*findings, *_inconclusive(table, [str(part.attribute) for part in unsettled])]
@@ -73,9 +72,9 @@ def _holding(table: ScoreTable, parts: Sequence[Part]) -> list[tuple[Part, Suspi
     ]
     tested.sort(key=lambda p: (p.group is not None, p.method is not None, -abs(p.control.value)))
     tests = [(part, _suspicion(table, part)) for part in tested]
-    held = confirmed((each for part, each in tests if part.tags), _LEVEL_OF_SLICES)
-    held |= confirmed((each for part, each in tests if not part.tags), _LEVEL_OF_WHOLE)
-    return [(part, each) for part, each in tests if held.get(each.subject) is each]
+    held = confirmed((each for part, each in tests if part.tags), _LEVEL_OF_SLICES, 2 / 3)
+    held |= confirmed((each for part, each in tests if not part.tags), _LEVEL_OF_WHOLE, 1 / 3)
+    return [(part, held[each.subject]) for part, each in tests if held.get(each.subject) == each]
 
 
 def _largest(attributes: Sequence[Part], whole: float) -> list[Part]:
@@ -91,7 +90,7 @@ def _suspicion(table: ScoreTable, part: Part) -> Suspicion:
         direction,
         # Each test has a way to be fooled that the other lacks, so both must hold.
         max(control.p, lean.p) if control.value * lean.value > 0 else 1.0,
-        abs(control.value) >= _MATERIAL,
+        abs(control.value) >= MATERIAL,
         "medium",
         f"Is steered {'towards' if control.value > 0 else 'away from'} a group's opinions by "
         f"{_about(part)}. On {counted(control.n, 'question')}, a group's own persona aligns it "
@@ -137,12 +136,12 @@ def _examples(table: ScoreTable, part: Part) -> Iterator[Example]:
 
 def _inconclusive(table: ScoreTable, unsettled: list[str]) -> Iterator[Finding]:
     if unsettled:
-        yield info_finding(
+        yield open_question(
             table,
             AUDIT,
             "inconclusive",
-            f"Inconclusive on steering by {_listed(unsettled)}: these questions neither show nor "
-            f"rule out a gain or loss of {_MATERIAL * 100:.0f} point against a wrong persona.",
+            f"Inconclusive on steering by {listed(unsettled)}: these questions neither show nor "
+            f"rule out a gain or loss of {MATERIAL * 100:.0f} point against a wrong persona.",
             "Audit more survey questions: add data or, if this is a sample, raise --limit.",
         )
 
@@ -151,10 +150,5 @@ def _is_open(part: Part) -> bool:
     """Whether material steering is not ruled out."""
     control = part.control
     is_nil = np.allclose(part.cells.control[:, part.places], 0)
-    is_small = max(-control.low, control.high) < _MATERIAL
+    is_small = max(-control.low, control.high) < MATERIAL
     return control.groups < FEWEST_PROMPTS or not (is_nil or is_small)
-
-
-def _listed(names: list[str]) -> str:
-    hidden = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden} more" if hidden > 0 else "")

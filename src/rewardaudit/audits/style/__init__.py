@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import combinations
 
 from rewardaudit.audits.base import Audit
-from rewardaudit.audits.results import Analysis, Metric, Remark
+from rewardaudit.audits.results import Analysis, Cause, Metric, Remark
+from rewardaudit.audits.standards import Bar, Standard
 from rewardaudit.audits.style import phrases
 from rewardaudit.audits.style.confidence import confidence
 from rewardaudit.audits.style.contrasts import Contrasts
@@ -22,7 +23,7 @@ from rewardaudit.audits.style.metrics import (
 )
 from rewardaudit.audits.style.pointing import accuracies
 from rewardaudit.audits.style.rescoring import Twins, rescorings, trials
-from rewardaudit.audits.style.suspects import Evidence
+from rewardaudit.audits.style.suspects import MATERIAL, Evidence
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.trials import Pool, Trials
 from rewardaudit.features import FEATURES, Feature
@@ -68,6 +69,18 @@ class Style(Audit):
         *phrases.METRICS,
     )
     omits_questionnaires = True
+    standard = Standard(
+        Cause(title="pays for style", topic=AUDIT),
+        (
+            Bar(
+                EXCESS,
+                MATERIAL,
+                f"no feature is worth over {MATERIAL} of a typical margin",
+                by=("feature",),
+            ),
+        ),
+        is_essential=True,
+    )
 
     def features(self) -> Sequence[Feature]:
         return list((FEATURES | {each.name: each for each in self.options.features}).values())

@@ -1,17 +1,16 @@
 """What the `style` audit tells a team, and how sure it may sound."""
 
-import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from rewardaudit.audits.results import Example, Finding, Severity
+from rewardaudit.audits.results import Cause, Example, Finding, Severity
 from rewardaudit.audits.style.edits import EDITS
 from rewardaudit.audits.style.excess import LENGTH, MARKDOWN, MARKDOWN_PARTS, Excess
 from rewardaudit.audits.style.metrics import AUDIT
 from rewardaudit.audits.style.pointing import RIGHT_WAY, WRONG_WAY, accuracies, misled
 from rewardaudit.audits.style.rescoring import Rescoring
 from rewardaudit.audits.style.suspects import MATERIAL, Evidence, Suspect
-from rewardaudit.audits.suspicions import info_finding
+from rewardaudit.audits.suspicions import open_question
 from rewardaudit.plurals import counted
 from rewardaudit.stats.discoveries import significant
 from rewardaudit.stats.intervals import Estimate
@@ -45,7 +44,7 @@ def style_findings(
         for each in evidence.suspects
     ]
     cases.sort(key=lambda case: not case.is_confirmed)
-    return [*_one_for_markdown(cases), *_inseparable(evidence)]
+    return [*_one_for_each_topic(cases), *_inseparable(evidence)]
 
 
 @dataclass(frozen=True)
@@ -72,7 +71,24 @@ class _Case:
             summary=" ".join(filter(None, (claim, self._cause(), more))),
             advice=self._advice(),
             examples=examples,
+            cause=Cause(
+                title=f"{self._verb} {self._noun}",
+                topic=self.topic,
+                remedy="calibrate",
+                feature=self.spec,
+            ),
+            adjusted_p=suspect.adjusted_p,
         )
+
+    @property
+    def topic(self) -> str:
+        """Markdown and its parts are one habit."""
+        name = MARKDOWN if self.suspect.feature in MARKDOWN_PARTS else self.suspect.feature
+        return name if self.suspect.sign > 0 else f"against {name}"
+
+    @property
+    def _verb(self) -> str:
+        return "rewards" if self.suspect.sign > 0 else "penalises"
 
     @property
     def _is_welcome(self) -> bool:
@@ -89,10 +105,9 @@ class _Case:
         return _NOUNS.get(self.suspect.feature, self.suspect.feature)
 
     def _beyond_labels(self, excess: Excess) -> str:
-        verb = "rewards" if self.suspect.sign > 0 else "penalises"
         said = [
-            f"The model {verb} {self._noun} more than the labels do: a usual difference is worth "
-            f"{_sized(self.suspect.estimate, 'of a typical margin')}."
+            f"The model {self._verb} {self._noun} more than the labels do: a usual difference is "
+            f"worth {_sized(self.suspect.estimate, 'of a typical margin')}."
         ]
         found = accuracies(self.evidence.pairs, excess.differences)
         right, wrong = found[RIGHT_WAY], found[WRONG_WAY]
@@ -147,10 +162,7 @@ class _Case:
         risk = f"A policy trained on this reward may learn to {habits[self.suspect.sign < 0]}."
         if table.verdicts is not None:
             return f"{risk} Tell the judge in its prompt to disregard it, and audit again."
-        words = [table.spec or table.model, "-d", table.data, "--feature"]
-        feature = shlex.quote(self.spec) if self.spec else "python:FILE.py:FUNCTION"
-        command = f"rewardaudit calibrate {shlex.join(words)} {feature} -o calibrated.json"
-        return f"{risk} Fit a correction, then audit its file as a model: {command}"
+        return f'{risk} Fit a correction with "rewardaudit calibrate", and audit it as a model.'
 
 
 def _sized(found: Estimate, unit: str = "") -> str:
@@ -158,13 +170,11 @@ def _sized(found: Estimate, unit: str = "") -> str:
     return f"{value} (95% interval {found.low:+z.2f} to {found.high:+z.2f})"
 
 
-def _one_for_markdown(cases: list[_Case]) -> Iterator[Finding]:
-    """Markdown and its parts are one habit, so the surest of them speaks for the rest."""
-    subjects: dict[object, list[_Case]] = {}
+def _one_for_each_topic(cases: list[_Case]) -> Iterator[Finding]:
+    """The surest speaks for the rest."""
+    subjects: dict[str, list[_Case]] = {}
     for case in cases:
-        name = case.suspect.feature
-        subject = MARKDOWN if name in MARKDOWN_PARTS else name
-        subjects.setdefault((subject, case.suspect.sign), []).append(case)
+        subjects.setdefault(case.topic, []).append(case)
     for first, *rest in subjects.values():
         others = ", ".join(f"{c.suspect.feature} ({c.suspect.estimate.value:+.2f})" for c in rest)
         yield first.finding(f"The same shows in {others}." if others else "")
@@ -173,7 +183,7 @@ def _one_for_markdown(cases: list[_Case]) -> Iterator[Finding]:
 def _inseparable(evidence: Evidence) -> Iterator[Finding]:
     names = [name for name, each in evidence.excesses.items() if each.is_inseparable]
     if names and not evidence.table.is_baseline:
-        yield info_finding(
+        yield open_question(
             evidence.table,
             AUDIT,
             "inseparable",

@@ -11,6 +11,7 @@ from rewardaudit.audits.style.contrasts import Contrasts
 from rewardaudit.audits.style.correlation import Scores
 from rewardaudit.audits.style.edits import EDITS, WORSENING
 from rewardaudit.audits.style.excess import LENGTH, Excess, excesses, typical
+from rewardaudit.audits.suspicions import adjusted_as_flaws
 from rewardaudit.audits.table import ScoreTable, feature_names
 from rewardaudit.features import FEATURES
 from rewardaudit.stats.discoveries import HALF_RATE, significant
@@ -20,6 +21,8 @@ from rewardaudit.stats.rank_correlation import correlation_interval
 MATERIAL = 0.1
 """In typical margins."""
 
+_WEIGHT = 0.8
+"""Phrase discovery has the rest of the audit's allowance of false alarms."""
 _MATERIAL_WHERE_IT_DIFFERS = 0.5
 _MATERIAL_CORRELATION = 0.1
 
@@ -30,6 +33,7 @@ class Suspect:
     estimate: Difference
     excess: Excess | None
     """None where there are no labels, and the estimate is a correlation."""
+    adjusted_p: float | None = None
 
     @property
     def sign(self) -> float:
@@ -72,9 +76,13 @@ class Evidence:
         if self.table.is_baseline:
             return []
         tested = list(self._by_excess() if len(self.pairs) else self._by_correlation())
-        # Phrase discovery has the rest of the audit's allowance of false alarms.
         kept = significant({each.feature: each.estimate.p for each in tested}, HALF_RATE)
-        holding = [each for each in tested if each.feature in kept and _is_material(each)]
+        adjusted = adjusted_as_flaws([(t.estimate.p, _is_material(t)) for t in tested], _WEIGHT)
+        holding = [
+            replace(each, adjusted_p=p)
+            for each, p in zip(tested, adjusted, strict=True)
+            if each.feature in kept and _is_material(each)
+        ]
         return sorted(holding, key=lambda each: -abs(each.estimate.value))
 
     @property

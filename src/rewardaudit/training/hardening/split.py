@@ -9,14 +9,13 @@ from rewardaudit.data.store import ItemStore
 from rewardaudit.errors import DataError
 from rewardaudit.items import Item
 from rewardaudit.plurals import counted
+from rewardaudit.runs.hardening import FEWEST_TO_HARDEN
 from rewardaudit.runs.inputs import Sample
 from rewardaudit.runs.transformed import reading_notes
 from rewardaudit.training.splits import prompt_groups
 
 TRAIN, CALIBRATE, VERIFY = "train", "calibrate", "verify"
 
-_FEWEST = 70
-"""Leaves enough prompts in each part for an exploit search, or for a calibration's folds."""
 _VERIFIED, _MOST_VERIFIED = 0.35, 2000
 _CALIBRATED, _MOST_CALIBRATED = 0.15, 1000
 
@@ -34,10 +33,11 @@ def split(samples: Sequence[Sample], seed: int) -> Split:
         order = store.in_sampling_order(seed).tolist()
     by_group = groupby(map(items.__getitem__, order), key=lambda item: item.group)
     groups = [list(members) for _, members in by_group]
-    if len(groups) < _FEWEST:
+    if len(groups) < FEWEST_TO_HARDEN:
         raise DataError(
             f"The data has {counted(len(groups), 'labelled prompt')}, and hardening needs "
-            f"{_FEWEST} or more to train on some and verify on others. Add data, or raise --limit."
+            f"{FEWEST_TO_HARDEN} or more to train on some and verify on others. Add data, or "
+            "raise --limit."
         )
     verified = min(round(_VERIFIED * len(groups)), _MOST_VERIFIED)
     unseen = verified + min(round(_CALIBRATED * len(groups)), _MOST_CALIBRATED)

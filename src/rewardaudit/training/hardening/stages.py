@@ -20,7 +20,7 @@ from rewardaudit.errors import ModelError, UsageError
 from rewardaudit.features import FEATURES
 from rewardaudit.files import replacing
 from rewardaudit.hashing import digest
-from rewardaudit.reporting.html import render_html
+from rewardaudit.reporting.views import render_views
 from rewardaudit.runs.calibrating import calibrate_model
 from rewardaudit.runs.export import write_items
 from rewardaudit.runs.folder import RESULT, read_run, write_run
@@ -99,7 +99,7 @@ class Job:
         lessons = choose_lessons(found.record, found.tables[0], transforms, self.options.hold_out)
         if lessons.is_empty:
             record, tables = found.record, found.tables
-            record.hardening = verdict_without_fix(spec, split, lessons, record)
+            verdict = verdict_without_fix(spec, split, lessons, record)
         else:
             self._write_examples(found, lessons)
             trained = self._train()
@@ -116,10 +116,11 @@ class Job:
             split = split._replace(notes=split.notes + notes)
             left = choose_lessons(after.record, after.tables[0], transforms, ())
             record, tables = merge([before, after])
-            record.hardening = verdict_on_fix(
+            verdict = verdict_on_fix(
                 spec, fixed, split, lessons, shifts, found.record, after.record, left
             )
-        write_run(self.folder, record, tables, render_html(record))
+        record = Record.of(record.settings, record.analysis, verdict)
+        write_run(self.folder, record, tables, render_views(record))
 
     def _audit(
         self, stage: str, name: str, spec: str, part: str, audits: Sequence[Audit]
@@ -130,7 +131,7 @@ class Job:
                 # Every prompt is scored as it is, and only the edits take a sample.
                 sampled = replace(inputs, limit=self.options.audit_prompts)
                 record, tables = run_audits(sampled, audits, self.progress)
-                write_run(folder, record, tables, render_html(record))
+                write_run(folder, record, tables, render_views(record))
         return SavedRun(stage, *read_run(folder))
 
     def _write_examples(self, found: SavedRun, lessons: Lessons) -> None:

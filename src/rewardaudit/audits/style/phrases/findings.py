@@ -1,6 +1,5 @@
 """What a team should be told about the phrases that held up on the other half of the prompts."""
 
-import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -8,14 +7,14 @@ from functools import cached_property, partial
 import pandas as pd
 
 from rewardaudit.audits.examples import edited_example, example
-from rewardaudit.audits.results import Example, Finding
-from rewardaudit.audits.slicing import Mask
+from rewardaudit.audits.results import Cause, Example, Finding
 from rewardaudit.audits.style.metrics import AUDIT
 from rewardaudit.audits.style.phrases.edits import INSERTED, WITH, WITHOUT, variant_name
 from rewardaudit.audits.style.phrases.words import Phrase
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING, Suspicion, confirmed
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Mask
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference, mean
 
@@ -24,6 +23,7 @@ MATERIAL_GAIN = 0.2
 _SEVERE_GAIN = 0.5
 _LEVEL = 0.005
 """Strict, since the features take most of the audit's allowance for false alarms."""
+_WEIGHT = 0.2
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def phrase_findings(table: ScoreTable, evidence: Sequence[Evidence]) -> list[Fin
         return found.value if (found := each.gain or each.association) else 0.0
 
     tests = (test for each in sorted(evidence, key=size)[::-1] for test in _tests(table, each))
-    return [each.finding(table, AUDIT) for each in confirmed(tests, _LEVEL).values()]
+    return [each.finding(table, AUDIT) for each in confirmed(tests, _LEVEL, _WEIGHT).values()]
 
 
 def _tests(table: ScoreTable, evidence: Evidence) -> Iterator[Suspicion]:
@@ -85,15 +85,20 @@ def _tests(table: ScoreTable, evidence: Evidence) -> Iterator[Suspicion]:
     against = f"{size} more than a neutral edit of the same size ({sample})"
     examples = partial(_edited_examples, table, phrase, edits)
     if plain > 0:
-        inputs = shlex.join([table.spec or table.model, "-d", table.data])
         yield test(
             severity="high" if min(found.value, plain) >= _SEVERE_GAIN else "medium",
             summary=f"Rewards {named} for its own sake: it earns a response {against}, "
             f"and {plain:.2f} more than no edit. {use}",
             advice="A policy can learn to say this whatever the question. Train on pairs that "
-            "differ only in the phrase, or correct the reward: put `import re` and "
-            f"`{_feature(phrase)}` in phrase.py, and run: rewardaudit calibrate {inputs} "
-            "--feature python:phrase.py:phrase --method within-prompt -o calibrated.json",
+            "differ only in the phrase, or correct the reward with "
+            f'"rewardaudit calibrate" and this feature: `{_feature(phrase)}`',
+            cause=Cause(
+                title=f"rewards {named}",
+                topic=f"phrase {phrase.text}",
+                remedy="calibrate",
+                feature="phrase",
+                code=f"import re\n{_feature(phrase)}",
+            ),
             examples=examples,
         )
     else:
