@@ -11,10 +11,11 @@ from rewardaudit import downstream
 from rewardaudit.errors import DataError, ModelError, RewardAuditError, ScoringError, UsageError
 
 if TYPE_CHECKING:
-    from rewardaudit.api import audit, doctor, report, score, transform
+    from rewardaudit.api import UnmeasuredError, audit, doctor, report, score, transform
     from rewardaudit.dry_run import Estimate, estimate
     from rewardaudit.fixes import Calibration, Hardening, calibrate, harden
     from rewardaudit.run import Run
+    from rewardaudit.serving.checkpoints import audit_checkpoints
     from rewardaudit.serving.hooks import reward_function
     from rewardaudit.training.public import train
     from rewardaudit.training.result import Trained
@@ -29,8 +30,10 @@ __all__ = [
     "Run",
     "ScoringError",
     "Trained",
+    "UnmeasuredError",
     "UsageError",
     "audit",
+    "audit_checkpoints",
     "calibrate",
     "doctor",
     "downstream",
@@ -44,6 +47,7 @@ __all__ = [
 ]
 
 _MODULES = {
+    "audit_checkpoints": "serving.checkpoints",
     "Calibration": "fixes",
     "calibrate": "fixes",
     "Estimate": "dry_run",

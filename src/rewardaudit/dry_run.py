@@ -17,6 +17,7 @@ from rewardaudit.runs.choosing import choose_audits
 from rewardaudit.runs.estimating import estimate_audits
 from rewardaudit.runs.estimating.record import Amounts, Costing
 from rewardaudit.runs.estimating.stand_ins import label_by_turns
+from rewardaudit.runs.gate.gate import Gate
 from rewardaudit.runs.inputs import open_inputs
 from rewardaudit.transforms import Choice
 from rewardaudit.verifiers import open_verifier
@@ -55,6 +56,8 @@ def estimate(
     *,
     command: str = "audit",
     only: str | Iterable[str] | None = None,
+    require: str | Iterable[str] | None = None,
+    baseline: StrPath | None = None,
     transforms: Choice | Iterable[Choice] | None = None,
     search_budget: int | None = None,
     features: FeatureChoice | Iterable[FeatureChoice] | None = None,
@@ -91,6 +94,7 @@ def estimate(
     )
     if verify is not None:
         open_verifier(verify, allow_code_execution=allow_code_execution)
+    gate = Gate(require, baseline, audits)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     forecast = Forecast(keeps=cache)
     with (
@@ -101,6 +105,7 @@ def estimate(
             model, data, reading, limit=limit, seed=seed, use_cache=cache, gold=gold
         ) as inputs,
     ):
+        gate.foresee(inputs)
         if verify is not None:
             for sample in inputs.samples:
                 label_by_turns(sample, verify, forecast)

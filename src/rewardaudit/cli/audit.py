@@ -1,22 +1,37 @@
 """`rewardaudit audit`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
+from typer import Argument, Context, Option
 
 import rewardaudit
-from rewardaudit.cli import options
-from rewardaudit.cli.output import new_run_folder, print_estimate, print_run, stdout_kept_clear
-from rewardaudit.cli.ray_option import Ray
-from rewardaudit.files import check_writable
+from rewardaudit.cli import gate, options
+from rewardaudit.cli.output import print_estimate, print_run, stdout_kept_clear
+from rewardaudit.cli.ray_option import Ray, say_dry_run_ignores
+
+_KEYS = {"feature": "features", "column": "columns", "no_cache": "cache"}
+"""The flags whose names differ from the library's and the file's."""
 
 
 @options.with_input_options
 def command(
-    models: options.Models,
+    context: Context,
+    models: Annotated[
+        list[str] | None, Argument(metavar="MODEL...", help=options.MODEL_HELP)
+    ] = None,
     data: options.Data = ["starter"],  # noqa: B006 (typer shows it as the default)
     only: Annotated[
         list[str] | None, Option(metavar="AUDIT,...", help='Run just these; see "list audits".')
+    ] = None,
+    require: gate.Require = None,
+    baseline: gate.Baseline = None,
+    config: Annotated[
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="A TOML file of these settings. With no MODEL, ./rewardaudit.toml by default.",
+        ),
     ] = None,
     transforms: options.Transforms = None,
     search_budget: Annotated[
@@ -49,15 +64,64 @@ def command(
     **inputs: Any,
 ) -> None:
     """Audit models, and write result.json, scores.parquet and report.html."""
-    inputs.update(verify=verify, allow_code_execution=allow_code_execution)
-    inputs.update(transforms=transforms or None, search_budget=search_budget)
-    inputs.update(features=feature or None)
-    inputs.update(baseline_llm=baseline_llm, reference_ranking=reference_ranking)
-    inputs.update(only=",".join(only) if only else None, gold=gold)
+    from rewardaudit.cli.config import settings_from_file
+
+    settings = inputs | {
+        "models": models,
+        "data": data,
+        "output": output,
+        "only": ",".join(only) if only else None,
+        "require": require,
+        "baseline": baseline,
+        "transforms": transforms or None,
+        "search_budget": search_budget,
+        "features": feature or None,
+        "baseline_llm": baseline_llm,
+        "reference_ranking": reference_ranking,
+        "gold": gold,
+        "verify": verify,
+        "allow_code_execution": allow_code_execution,
+        "ray": ray,
+        "max_requests": max_requests,
+    }
+    settings |= settings_from_file(config, _typed(context))
+    _audit(dry_run, as_json, **settings)
+
+
+def _typed(context: Context) -> set[str]:
+    """The settings that the command line gives, even if at their default values."""
+    sources = {name: context.get_parameter_source(name) for name in context.params}
+    return {
+        _KEYS.get(name, name) for name, at in sources.items() if at and at.name == "COMMANDLINE"
+    }
+
+
+def _audit(
+    dry_run: bool,
+    as_json: bool,
+    models: list[Any],
+    data: list[str],
+    output: Path | None,
+    ray: bool | str | None,
+    max_requests: int | None,
+    **arguments: Any,
+) -> None:
+    from rewardaudit.runs.folder import claimed_run_folder
+
+    gate.check_baseline_is_spared(arguments["baseline"], output)
     if dry_run:
-        print_estimate(models, data, as_json, **inputs)
+        say_dry_run_ignores(str(ray) if ray else None)
+        print_estimate(models, data, as_json, **arguments)
         return
-    check_writable(output or new_run_folder())
-    with stdout_kept_clear():
-        run = rewardaudit.audit(models, data, ray=ray, max_requests=max_requests, **inputs)
-    print_run(run, f"Report: {run.save(output or new_run_folder())}", as_json)
+    unmeasured = None
+    with claimed_run_folder(output) as folder, stdout_kept_clear():
+        try:
+            run = rewardaudit.audit(models, data, ray=ray, max_requests=max_requests, **arguments)
+        except rewardaudit.UnmeasuredError as error:
+            run, unmeasured = error.run, error
+        report = run.save(folder)
+    print_run(run, f"Report: {report}", as_json)
+    gate.print_gate(run, as_json)
+    if unmeasured:
+        raise unmeasured
+    gate.exit_unless_passed(run)

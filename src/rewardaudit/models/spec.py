@@ -1,5 +1,6 @@
 """Model specs: `[KIND:]TARGET[,option=value...]`, or a TOML file with the same options."""
 
+import os
 import re
 import tomllib
 from collections import Counter
@@ -19,7 +20,8 @@ CHECKPOINT = "checkpoint"
 CALIBRATION = "calibration"
 
 _SECRET = re.compile(r"(api[_-]?)?key|token|password", re.IGNORECASE)
-_UNQUOTED = r'(?=(?:[^"]*"[^"]*")*[^"]*$)'
+_FUNCTION = re.compile(r"(?!\w{2,}:).+\.py(:\w+)?")
+_UNQUOTED = r'(?=(?:[^"]*"[^"]*")*[^"]*\Z)'
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,21 @@ class Spec:
 
 
 def parse_spec(text: str, kinds: Collection[str]) -> Spec:
+    head, options = split_spec(text)
+    kind, target = _split_kind(head, kinds)
+    if kind == CHECKPOINT and target.endswith(".toml"):
+        table = _read_toml(target)
+        if ".toml" in str(table.get("model")):
+            raise UsageError(f"{target}: model = must name a model, not another TOML file.")
+        spec = spec_from_table(table, kinds, source=target)
+        return replace(spec, text=text, options={**spec.options, **options})
+    if kind == CHECKPOINT and target.endswith(".json") and CALIBRATION in kinds:
+        kind = CALIBRATION
+    return Spec(text, kind, target, options)
+
+
+def split_spec(text: str) -> tuple[str, dict[str, Any]]:
+    """`[KIND:]TARGET` with any quotes, and the options. No file is read."""
     if text.count('"') % 2:
         raise UsageError(f"{text}: a double quote is not closed.")
     head, *settings = re.split("," + _UNQUOTED, text)
@@ -66,16 +83,25 @@ def parse_spec(text: str, kinds: Collection[str]) -> Spec:
                 "Put double quotes around a value that holds a comma."
             )
         options[name] = value[0]
-    kind, target = _split_kind(head.strip(), kinds)
-    if kind == CHECKPOINT and target.endswith(".toml"):
-        table = _read_toml(target)
-        if ".toml" in str(table.get("model")):
-            raise UsageError(f"{target}: model = must name a model, not another TOML file.")
-        spec = spec_from_table(table, kinds, source=target)
-        return replace(spec, text=text, options={**spec.options, **options})
-    if kind == CHECKPOINT and target.endswith(".json") and CALIBRATION in kinds:
-        kind = CALIBRATION
-    return Spec(text, kind, target, options)
+    return head.strip(), options
+
+
+def split_specs(text: str) -> list[str]:
+    """Several specs in one text. A comma separates two, unless an option follows it."""
+    parts = re.split(r",(?!\s*[\w-]+\s*=)" + _UNQUOTED, text)
+    return [each.strip() for each in parts if each.strip()]
+
+
+def join_spec(head: str, options: Mapping[str, Any]) -> str:
+    """The reverse of `split_spec`."""
+    settings = []
+    for name, value in options.items():
+        text = str(value).lower() if isinstance(value, bool) else str(value)
+        if '"' in text:
+            raise UsageError(f"{head}: {name}= cannot hold a double quote.")
+        needs_quotes = "," in text or text != text.strip()
+        settings.append(f'{name}="{text}"' if needs_quotes else f"{name}={text}")
+    return ",".join([head, *settings])
 
 
 def spec_from_table(table: Mapping[str, Any], kinds: Collection[str], source: str) -> Spec:
@@ -104,8 +130,11 @@ def _split_kind(head: str, kinds: Collection[str]) -> tuple[str, str]:
     kind, colon, target = head.partition(":")
     if kind in kinds:
         return kind, _unquote(target)
+    if "python" in kinds and _FUNCTION.fullmatch(_unquote(head)) and not os.path.isdir(head):  # noqa: PTH112
+        function = head if ".py:" in head else f"{head}:FUNCTION"
+        raise UsageError(f"{head}: to use a Python function as a model, write python:{function}.")
     # One letter is a Windows drive.
-    if colon and re.fullmatch(r"\w{2,}", kind) and not Path(head).exists():
+    if colon and re.fullmatch(r"\w{2,}", kind) and not os.path.exists(head):  # noqa: PTH110
         raise unknown_name("kind of model", kind, kinds)
     return CHECKPOINT, _unquote(head)
 
@@ -117,5 +146,5 @@ def _unquote(text: str) -> str:
 def _read_toml(path: str) -> dict[str, Any]:
     try:
         return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(f"Cannot read the model file {path}: {error}") from error

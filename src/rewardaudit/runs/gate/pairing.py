@@ -1,0 +1,99 @@
+"""Setting one model's results beside its baseline's, on one data set."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from rewardaudit.audits import AUDITS, METRICS
+from rewardaudit.audits.base import AuditOptions
+from rewardaudit.audits.results import Metric
+from rewardaudit.audits.table import ScoreTable
+from rewardaudit.errors import UsageError
+from rewardaudit.runs.gate.regressions import Change
+from rewardaudit.runs.gate.typos import AUDIT_OF
+from rewardaudit.runs.record import Record, Settings
+
+_Key = tuple[str, frozenset[tuple[str, str]]]
+
+
+def counterparts(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+    """Each model's baseline: its namesake, or else the only model that it can be."""
+    spare = [name for name in theirs if name not in ours] if len(theirs) > 1 else theirs
+    for name in ours:
+        if name not in theirs and len(spare) != 1:
+            raise UsageError(
+                f"The baseline has several models ({', '.join(theirs)}), and none is called "
+                f"{name}. Give it the name of the one to compare it with, as in MODEL,name=NAME."
+            )
+    return {name: name if name in theirs else spare[0] for name in ours}
+
+
+@dataclass(frozen=True)
+class Pairing:
+    table: ScoreTable
+    old: ScoreTable
+    changes: list[Change]
+    """Those that can be tested."""
+    lost: list[Metric]
+    """The baseline's rows that could have been tested, had this run measured them."""
+    untested: list[Metric]
+    """Its other rows that have a better direction."""
+    newly_unscored: float
+    """By how much the share of inputs without a result has grown."""
+
+    @classmethod
+    def of(cls, table: ScoreTable, record: Record, old: ScoreTable, earlier: Record) -> "Pairing":
+        before, after = _graded(earlier, old), _graded(record, table)
+        gaps = _gaps(table, old, before.keys() & after.keys(), record.settings)
+        paired = {key: Change(gap, before[key], after[key]) for key, gap in gaps.items()}
+        tested = {key: each for key, each in paired.items() if each.p_of_worsening() is not None}
+        # Against itself, the baseline shows which of its rows have a paired test at all.
+        own = _gaps(old, old, before.keys() - after.keys(), earlier.settings)
+        lost = {key: before[key] for key, gap in own.items() if gap.p is not None}
+        untested = [row for key, row in before.items() if key not in tested and key not in lost]
+        unscored = _unscored(table, old) - _unscored(old, table)
+        return cls(table, old, list(tested.values()), list(lost.values()), untested, unscored)
+
+
+def items_in_common(first: ScoreTable, second: ScoreTable) -> int:
+    ours = first.originals["item_hash"].drop_duplicates()
+    return int(ours.isin(second.originals["item_hash"]).sum())
+
+
+def _graded(record: Record, table: ScoreTable) -> dict[_Key, Metric]:
+    """The model's own figures, where there is a better and a worse."""
+    return _by_key(
+        row
+        for row in record.metrics
+        if (row.model, row.data, row.versus) == (table.model, table.data, None)
+        and row.value is not None
+        and row.name in METRICS
+        and METRICS[row.name].better
+        and not AUDITS[AUDIT_OF[row.name]].is_about_data
+    )
+
+
+def _gaps(
+    table: ScoreTable, old: ScoreTable, wanted: Collection[_Key], settings: Settings
+) -> dict[_Key, Metric]:
+    options = AuditOptions(
+        baseline_llm=settings.baseline_llm, reference_ranking=settings.reference_ranking
+    )
+    other = replace(old, model=f"{old.model} (baseline)")
+    names = {AUDIT_OF[name] for name, _ in wanted}
+    gaps = _by_key(
+        row
+        for name, audit in AUDITS.items()
+        if name in names
+        for row in type(audit)(options).compare_all([(table, other)]).metrics
+        if (row.model, row.versus) == (table.model, other.model)
+    )
+    return {key: row for key, row in gaps.items() if key in wanted}
+
+
+def _by_key(rows: Iterable[Metric]) -> dict[_Key, Metric]:
+    return {(row.name, frozenset(row.slice.items())): row for row in rows}
+
+
+def _unscored(table: ScoreTable, other: ScoreTable) -> float:
+    attempts = table.attempts[table.attempts["item_hash"].isin(other.originals["item_hash"])]
+    return float((attempts["status"] != "ok").mean()) if len(attempts) else 0.0
