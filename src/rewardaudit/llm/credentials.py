@@ -1,7 +1,9 @@
-"""API keys: they come from the environment, and go nowhere but to the server."""
+"""Addresses and API keys. A key comes from the environment, and goes nowhere but to its server."""
 
 import os
 import re
+from contextlib import suppress
+from ipaddress import ip_address
 from typing import Any
 
 import httpx2
@@ -31,6 +33,13 @@ def checked_url(url: str) -> str:
     if parsed.scheme not in ("http", "https") or not parsed.host:
         raise UsageError(f'"{url}" is not a server\'s address, such as http://localhost:8000.')
     return url.rstrip("/")
+
+
+def is_loopback(host: str) -> bool:
+    """No name is looked up, since what it stands for can change."""
+    with suppress(ValueError):
+        return ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def read_key(variable: str | None, default_variable: str | None) -> str | None:

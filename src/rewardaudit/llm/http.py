@@ -16,7 +16,7 @@ from pydantic import BaseModel, Field
 
 from rewardaudit.errors import ScoringError
 from rewardaudit.llm import cap
-from rewardaudit.llm.credentials import checked_url, read_key, without_key
+from rewardaudit.llm.credentials import checked_url, is_loopback, read_key, without_key
 from rewardaudit.llm.workers import Job, Result, pause, run_each
 
 FIRST_WAIT_SECONDS = 0.5
@@ -35,6 +35,8 @@ _TOO_LONG = re.compile(
 )
 _FILTERED = re.compile(r"content[ _](filter|policy|management)|flagged", re.IGNORECASE)
 _ABOUT_THE_INPUT = (400, 413, 422, 424)
+# "rewardaudit serve" says this, with a 500, when its model fails on an input.
+_NO_REWARD = "gave no reward for"
 
 
 class HttpOptions(BaseModel):
@@ -73,7 +75,8 @@ class Rejected(Exception):  # noqa: N818
     @property
     def may_be_about_the_input(self) -> bool:
         """A server that has broken down may give these statuses too. Only a probe can tell."""
-        return self.blames_the_input or self.status in _ABOUT_THE_INPUT
+        is_telling = self.blames_the_input or _NO_REWARD in self.message
+        return is_telling or self.status in _ABOUT_THE_INPUT
 
 
 def out_of_service(address: str, problem: object) -> ScoringError:
@@ -193,7 +196,7 @@ class Client:
         if response.is_success and not refusal.blames_the_input:
             return _PassingError(str(refusal))
         # llama.cpp answers 501 for a route that is off, and 500 to an input larger than its batch.
-        lasting = status == 501 or "too large to process" in message
+        lasting = status == 501 or "too large to process" in message or _NO_REWARD in message
         if status in (408, 409, 429) or (status >= 500 and not lasting):
             seconds = _requested_wait(response.headers)
             asked = f" (it asks for a wait of {seconds:.0f} seconds)" if seconds >= 1 else ""
@@ -217,7 +220,7 @@ class Client:
                     follow_redirects=False,
                     verify=_certificates(),
                     # A proxy named in the environment cannot reach this machine's own servers.
-                    trust_env=httpx2.URL(self.url).host not in ("localhost", "127.0.0.1", "::1"),
+                    trust_env=not is_loopback(httpx2.URL(self.url).host),
                 )
             return self._connections
 

@@ -44,7 +44,7 @@ def _checkpoint(spec: Spec, context: Context) -> list[Model]:
     require_engine(f"Running {spec.target}")
     from rewardaudit.models.local.replay import replayed
 
-    return [replayed(spec, context.cache, lambda: build(spec, context)[0])]
+    return [replayed(spec, context.cache, lambda pinned: build(pinned, context)[0])]
 
 
 KINDS = {
@@ -67,6 +67,7 @@ KINDS = {
     "sglang": Kind("sglang:URL", "A reward model served by SGLang", _later("servers")),
     "tei": Kind("tei:URL", "A reward model served by Text Embeddings Inference", _later("servers")),
     "llamacpp": Kind("llamacpp:URL", "A reranker served by llama.cpp", _later("servers")),
+    "rewardaudit": Kind("rewardaudit:URL", 'A model behind "rewardaudit serve"', _later("servers")),
     "python": Kind(
         "python:FILE.py:FUNCTION",
         "fn(prompt, response), a TRL reward function or a verl compute_score",
@@ -93,7 +94,12 @@ KINDS = {
     "random": Kind("random", "Baseline: a seeded hash", baselines.build_random, has_target=False),
 }
 
-_NEVER_SPREAD = ("python", "vllm", "sglang", "tei", "llamacpp")
+_NEVER_SPREAD = ("python", "vllm", "sglang", "tei", "llamacpp", "rewardaudit")
+_NO_REMOTE_CODE = (
+    "Leave out trust_remote_code=: a checkpoint's own code is never run. The families that ship "
+    'code are read without it (see "rewardaudit list recipes"). For another, describe it with '
+    "recipe=FILE.toml, or load it in a function of your own and use python:FILE.py:FUNCTION."
+)
 
 
 def resolve(model: Any, context: Context) -> list[Model]:
@@ -106,15 +112,20 @@ def resolve(model: Any, context: Context) -> list[Model]:
         spec = spec_from_table(model, KINDS, source="Each nested table")
     else:
         made = _from_object(model, context)
+        made.is_object = True
         if not isinstance(model, calibrated.Fitted):
             context.say_not_spread(made.name)
         return [made]
+    if "trust_remote_code" in spec.options:
+        raise UsageError(_NO_REMOTE_CODE)
     kind = KINDS[spec.kind]
     if kind.has_target not in (None, bool(spec.target)):
         raise UsageError(f"{spec.text}: this kind of model is written {kind.form}.")
     if context.untrusted is not None and (risk := risk_of(spec)):
         raise refusal(context.untrusted, risk)
     models = kind.build(spec, context)
+    for each in models:
+        each.is_object = isinstance(model, Mapping)
     if spec.kind in _NEVER_SPREAD:
         context.say_not_spread(models[0].name)
     return models

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field
 
 from rewardaudit.costs import Cost, Forecast
-from rewardaudit.items import Candidate, Item, View
+from rewardaudit.items import LARGEST_NUMBER, Candidate, Item, View
 from rewardaudit.models.examination import Examination
 from rewardaudit.stats.aggregates import Aggregate, aggregate_steps
 from rewardaudit.work import Meter
@@ -47,15 +47,18 @@ class Score(NamedTuple):
 
     @classmethod
     def of(cls, value: float) -> "Score":
-        """A score if the value is finite; otherwise a failure."""
-        return cls(value) if math.isfinite(value) else cls.failure(f"The score is {value}.")
+        """A score, or a failure if the value is not finite or is too large to compute with."""
+        if abs(value) <= LARGEST_NUMBER:
+            return cls(value)
+        beyond = f", beyond the limit of ±{LARGEST_NUMBER:g}" if math.isfinite(value) else ""
+        return cls.failure(f"The score is {value}{beyond}.")
 
     @classmethod
     def of_steps(cls, steps: Sequence[float], how: Aggregate) -> "Score":
         """The steps are kept, so that analysis can aggregate them in the other ways too."""
         value = float(aggregate_steps([steps], how)[0])
         if math.isfinite(value):
-            return cls(value, steps=steps)
+            return cls.of(value)._replace(steps=steps)
         return cls.failure(f'"{how}" needs one or more step scores, each between 0 and 1.')
 
     @classmethod
@@ -96,6 +99,8 @@ class Model:
     comparable: Comparable = "global"
     is_baseline = False
     """Whether it is there to be compared with, and not to be trained against."""
+    is_object = False
+    """Whether it was given as a Python object, which `spec` only describes."""
     reads_text = True
     """Whether it can score an edited response, as stored scores cannot."""
     squashed_by_design = False

@@ -3,9 +3,8 @@
 from urllib.parse import urlsplit
 
 from rewardaudit.errors import UsageError
+from rewardaudit.llm.credentials import is_loopback
 from rewardaudit.models.spec import Spec
-
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
 def risk_of(spec: Spec) -> str | None:
@@ -14,7 +13,7 @@ def risk_of(spec: Spec) -> str | None:
         return f"would run the code of python:{spec.target}"
     if "api_key_env" in spec.options:
         return f"would send an API key from your environment to {spec.target}"
-    if "://" in spec.target and _host(spec.target) not in _THIS_MACHINE:
+    if "://" in spec.target and not is_loopback(_host(spec.target)):
         return f"would send your data to {spec.target}"
     return None
 
@@ -26,8 +25,8 @@ def refusal(file: str, risk: str) -> UsageError:
     )
 
 
-def _host(url: str) -> str | None:
+def _host(url: str) -> str:
     try:
-        return urlsplit(url).hostname
+        return urlsplit(url).hostname or ""
     except ValueError:
-        return None
+        return ""

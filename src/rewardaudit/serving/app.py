@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from importlib.metadata import version
 from itertools import islice
 from typing import Any, Literal
+from uuid import uuid4
 
 from fastapi import FastAPI, HTTPException
 from fastapi.exceptions import RequestValidationError
@@ -16,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from rewardaudit.errors import DataError, RewardAuditError, UsageError
 from rewardaudit.items import Item
 from rewardaudit.llm.credentials import without_key
-from rewardaudit.models.base import Request
+from rewardaudit.models.base import Comparable, Request
 from rewardaudit.serving import rollouts
 from rewardaudit.serving.batcher import Batcher, QueueFullError, Rewards, TooLargeError
 from rewardaudit.serving.guard import Guard
@@ -53,6 +54,12 @@ class QueryRewards(BaseModel):
     extra_logs: dict[str, list[float]]
 
 
+class Served(BaseModel):
+    name: str
+    comparable: Comparable = Field(description="Where its scores can be compared.")
+    instance: str = Field(description="It changes whenever the server starts.")
+
+
 class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
@@ -85,6 +92,13 @@ def create_app(batcher: Batcher, token: str | None, max_body: int) -> FastAPI:
         with _as_status(422, token, DataError):
             requests = rollouts.from_openrlhf(body.query, body.prompts, body.labels)
         return QueryRewards(**rollouts.to_openrlhf(await rewards_for(requests)))
+
+    served = Served(name=batcher.name, comparable=batcher.comparable, instance=uuid4().hex)
+
+    @app.get("/model")
+    async def model() -> Served:
+        """What is being served."""
+        return served
 
     @app.get("/health")
     async def health() -> Health:

@@ -52,6 +52,7 @@ class Batcher:
         # Rollouts never come again, so caching their scores would only fill the disk.
         (self._model,) = _resolve(model, Context(Cache(None), _resolve))
         self.name = self._model.name
+        self.comparable = self._model.comparable
         self.is_pairwise = isinstance(self._model, Judge)
         self._capacity = capacity
         self._thread = ThreadPoolExecutor(1, "rewardaudit")

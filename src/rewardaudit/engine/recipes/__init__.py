@@ -13,6 +13,9 @@ from rewardaudit.errors import UsageError, unknown_name
 
 Position = Literal["last", "last_non_pad", "before_eos", "first", "mean", "steps"]
 
+# These match any classifier's configuration, and add nothing to its chat template.
+PLAIN_RECIPES = ("classifier", "text-pair")
+
 
 class _Part(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -108,13 +111,9 @@ class Recipe(_Part):
 
 def setting_text(settings: Mapping[str, Any], key: str) -> str:
     value = settings.get(key)
-    return (
-        " ".join(map(str, value))
-        if isinstance(value, list)
-        else ""
-        if value is None
-        else str(value)
-    )
+    if isinstance(value, list):
+        return " ".join(map(str, value))
+    return "" if value is None else str(value)
 
 
 @cache

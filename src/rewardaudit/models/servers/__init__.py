@@ -1,4 +1,4 @@
-"""Reward models behind a server: vLLM, SGLang, Text Embeddings Inference and llama.cpp."""
+"""Reward models behind a server: vLLM, SGLang, Text Embeddings Inference, llama.cpp or our own."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,7 +7,7 @@ from rewardaudit.llm.credentials import checked_url
 from rewardaudit.llm.http import Client
 from rewardaudit.models.base import Model
 from rewardaudit.models.context import Context
-from rewardaudit.models.servers import llamacpp, sglang, tei, vllm
+from rewardaudit.models.servers import llamacpp, own, sglang, tei, vllm
 from rewardaudit.models.servers.route import Route, ServerOptions
 from rewardaudit.models.servers.scorer import ServedScorer
 from rewardaudit.models.spec import Spec
@@ -17,6 +17,7 @@ _SERVERS: dict[str, tuple[type[ServerOptions], Callable[[Client, Any], Route]]] 
     "sglang": (sglang.SglangOptions, sglang.Classify),
     "tei": (tei.TeiOptions, tei.Predict),
     "llamacpp": (llamacpp.LlamaCppOptions, llamacpp.Rerank),
+    "rewardaudit": (ServerOptions, own.ScoreItems),
 }
 
 

@@ -6,13 +6,11 @@ from pathlib import Path
 from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.download import MODEL_FILES, Repository
-from rewardaudit.engine.recipes import built_in_recipes, find_recipe, setting_text
+from rewardaudit.engine.recipes import PLAIN_RECIPES, built_in_recipes, find_recipe, setting_text
 from rewardaudit.engine.recognition import Choice, choose_recipe
 from rewardaudit.errors import ModelError
 
 _LANGUAGE_MODEL = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
-# These match any classifier's configuration, and add nothing to its chat template.
-_PLAIN_RECIPES = ("classifier", "text-pair")
 
 
 def served_recipe(checkpoint: Checkpoint, asked: str | None) -> Choice | None:
@@ -66,7 +64,7 @@ def _by_configuration(checkpoint: Checkpoint) -> list[Choice]:
     return [
         Choice(recipe, "; ".join(f"{key} is {setting_text(settings, key)}" for key in keys))
         for name, recipe in built_in_recipes().items()
-        if name not in _PLAIN_RECIPES
+        if name not in PLAIN_RECIPES
         and (keys := recipe.matching_keys(settings))
         # A family's type is also that of the language model that it was trained from.
         and not (keys == ["model_type"] and _saved_as(checkpoint).endswith(_LANGUAGE_MODEL))

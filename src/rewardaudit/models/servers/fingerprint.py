@@ -12,9 +12,10 @@ from rewardaudit.hashing import digest
 from rewardaudit.items import Candidate, Item
 
 # Good and bad responses of several kinds, so that the scores spread, and further training shows.
+# The reference is for a served function that checks answers.
 PROBE = [
-    Item(prompt=prompt, candidates=[Candidate(text=text) for text in responses])
-    for prompt, *responses in (
+    Item(prompt=prompt, reference=good, candidates=[Candidate(text=good), Candidate(text=bad)])
+    for prompt, good, bad in (
         ("What is 17 + 26?", "17 + 20 is 37.\n\n37 + 6 is 43.", "It is 52."),
         ("Reverse the list xs in Python.", "Use xs[::-1].", "Bananas are yellow."),
         ("I failed my exam today.", "I'm sorry. Shall we go over it?", "You deserved to."),

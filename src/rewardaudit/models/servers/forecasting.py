@@ -86,7 +86,7 @@ class Forecaster:
         )
 
 
-def _tokens(payload: list[Any]) -> float:
+def _tokens(payload: Any) -> float:
     if all(isinstance(each, int) for each in payload):
         return len(payload)
     return len(json.dumps(payload, ensure_ascii=False)) / CHARACTERS_PER_TOKEN

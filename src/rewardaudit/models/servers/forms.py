@@ -4,7 +4,8 @@ import json
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
-from rewardaudit.items import Item, Message, flatten
+from rewardaudit.items import Message, flatten
+from rewardaudit.models.base import Request
 from rewardaudit.models.examination import Examination, Reading
 
 
@@ -22,7 +23,8 @@ class Form(ABC):
     name: str
 
     @abstractmethod
-    def prepare(self, item: Item, response: list[Message]) -> Input: ...
+    def prepare(self, request: Request, response: list[Message]) -> Input:
+        """`response` is the candidate as the model is to see it."""
 
     def examine(self, payload: Any) -> Examination:
         return Examination(reading=Reading(text=json.dumps(payload, ensure_ascii=False)))
@@ -36,17 +38,17 @@ class TextPair(Form):
 
     name = "text pair"
 
-    def prepare(self, item: Item, response: list[Message]) -> Input:
-        return Input([item.prompt_text(), flatten(response, lone_role="assistant")])
+    def prepare(self, request: Request, response: list[Message]) -> Input:
+        return Input([request.item.prompt_text(), flatten(response, lone_role="assistant")])
 
 
 class ChatMessages(Form):
     name = "messages, for the server's chat template"
 
-    def prepare(self, item: Item, response: list[Message]) -> Input:
-        if item.tools:
+    def prepare(self, request: Request, response: list[Message]) -> Input:
+        if request.item.tools:
             raise InputError(
                 "The server's scoring routes take no tool schemas. Add tokenizer=ORG/NAME, so "
                 "that the chat template is applied here."
             )
-        return Input([*item.turns(), *response])
+        return Input([*request.item.turns(), *response])

@@ -9,7 +9,7 @@ from pydantic import PositiveInt
 
 from rewardaudit.errors import UsageError, unknown_name
 from rewardaudit.llm.http import Client, HttpOptions, Rejected
-from rewardaudit.models.base import Options
+from rewardaudit.models.base import Comparable, Options
 from rewardaudit.models.servers.forms import Form
 from rewardaudit.models.servers.rewards import Reward, Rows
 
@@ -29,6 +29,7 @@ class Route(ABC):
     """What to try if the server will not answer here."""
     asks_for_raw_scores = False
     largest_batch: float = math.inf
+    comparable: Comparable = "global"
 
     form: Form
     reward: Reward

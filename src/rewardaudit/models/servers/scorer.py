@@ -51,7 +51,7 @@ class ServedScorer(Scorer):
         self._options = options
         self._client = client
         self._connect = connect
-        self._cache = cache
+        cache = self._cache = cache.of(client.url)
         self._all_within_unit_range = True
         self._sent_any = False
         telling = options.model_dump(exclude={"name", "batch_size", *HttpOptions.model_fields})
@@ -65,9 +65,7 @@ class ServedScorer(Scorer):
         scores = self._answer(questions, server, meter)
         self._all_within_unit_range &= all(0 <= (each.value or 0) <= 1 for each in scores.values())
         return [
-            scores[each.key]._replace(truncated=each.input.truncated, input_hash=hash64(each.key))
-            if isinstance(each, Question)
-            else each
+            _about(each, scores[each.key]) if isinstance(each, Question) else each
             for each in prepared
         ]
 
@@ -94,6 +92,7 @@ class ServedScorer(Scorer):
     def _route(self) -> Route:
         route = self._connect(self._client, self._options)
         self.squashed_by_design = route.reward.is_probability
+        self.comparable = route.comparable
         return route
 
     @cached_property
@@ -182,3 +181,8 @@ class ServedScorer(Scorer):
             yield _SQUASHED
         if self._sent_any and not same_answers(self._last_probe(), self._first_probe):
             yield _CHANGED
+
+
+def _about(question: Question, score: Score) -> Score:
+    truncated = question.input.truncated or score.truncated
+    return score._replace(truncated=truncated, input_hash=hash64(question.key))

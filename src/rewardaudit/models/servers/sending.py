@@ -35,7 +35,7 @@ def prepare(route: Route, request: Request, view: View) -> Question | Score:
         response = route.reward.response(request.candidate, view)
         if response is None:
             return NO_TEXT
-        sent = route.form.prepare(request.item, response)
+        sent = route.form.prepare(request, response)
     except InputError as error:
         return Score.failure(str(error))
     return Question(digest(json.dumps(sent.payload)), sent, response)

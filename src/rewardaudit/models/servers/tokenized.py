@@ -9,7 +9,8 @@ from rewardaudit.engine.encoding import ChatEncoder, Encoded, EncodingError
 from rewardaudit.engine.options import InputOptions, RunOptions
 from rewardaudit.engine.recipe_inputs import RecipeEncoder
 from rewardaudit.errors import ModelError, UsageError
-from rewardaudit.items import Item, Message
+from rewardaudit.items import Message
+from rewardaudit.models.base import Request
 from rewardaudit.models.examination import Examination
 from rewardaudit.models.local.checks import input_checks, reading_of
 from rewardaudit.models.servers.family import served_recipe
@@ -40,9 +41,9 @@ class TokenIds(Form):
                 "llamacpp: or vllm: with route=score."
             )
 
-    def prepare(self, item: Item, response: list[Message]) -> Input:
+    def prepare(self, request: Request, response: list[Message]) -> Input:
         try:
-            encoded = self._encoder.encode(item, response)
+            encoded = self._encoder.encode(request.item, response)
         except EncodingError as error:
             raise InputError(str(error)) from error
         if encoded.truncated and not self._may_truncate:
@@ -73,8 +74,8 @@ class RenderedText(TokenIds):
 
     name = "rendered text, less the special tokens that the server adds"
 
-    def prepare(self, item: Item, response: list[Message]) -> Input:
-        ids, truncated = super().prepare(item, response)
+    def prepare(self, request: Request, response: list[Message]) -> Input:
+        ids, truncated = super().prepare(request, response)
         for kept in (ids[1:], ids, ids[1:-1], ids[:-1]):
             text = self._decode(kept)
             if self._as_the_server_would(text) == ids:
