@@ -197,6 +197,35 @@ def test_the_token_budget_follows_the_fullest_gpu(free_gb, budget, monkeypatch):
     assert hardware.budget_from_memory(model) == budget
 
 
+@pytest.fixture
+def two_gpus(monkeypatch):
+    """The first is nearly full, and the second is this thread's. Gives those asked about."""
+    asked = []
+    monkeypatch.delenv("LOCAL_RANK", raising=False)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda n: asked.append(n) or ([50, 100][n], 0))
+    return asked
+
+
+def test_weights_go_to_this_gpu_if_they_fit_and_else_to_all(two_gpus):
+    assert hardware.placement(None, 80) == {"device_map": torch.device("cuda")}
+    assert two_gpus == [1]
+    assert hardware.placement(None, 120) == {"device_map": "balanced", "max_memory": {0: 45, 1: 90}}
+    assert hardware.placement("cpu", 120) == {"device_map": torch.device("cpu")}
+    with pytest.raises(torch.OutOfMemoryError):
+        hardware.placement(None, 140)
+
+
+def test_a_pinned_device_or_a_trainer_s_rank_keeps_to_one_gpu(two_gpus, monkeypatch):
+    assert hardware.may_use_any_gpu("cuda")
+    assert not hardware.may_use_any_gpu("cuda:1")
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    assert hardware.placement(None, 120) == {"device_map": torch.device("cuda")}
+    assert not two_gpus
+
+
 @needs_a_gpu
 @pytest.mark.parametrize("architecture", MODELS)
 @pytest.mark.parametrize(("dtype", "gap"), [(torch.float32, 1e-4), (torch.bfloat16, 0.05)])

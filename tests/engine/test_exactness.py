@@ -164,3 +164,15 @@ def test_other_decoders_are_honoured_or_fall_back(case):
     scores, path, _ = run_engine(tiny_model(architecture, **config), lists, at_last)
     assert (path == "prefix tree") == on_tree, path
     assert scores == pytest.approx(expected, abs=TOLERANCE)
+
+
+def test_dynamic_rope_forgets_a_long_input_before_one_that_just_fits():
+    architecture, config, _ = OTHER_DECODERS["dynamic rope"]
+    checkpoint = LoadedCheckpoint(tiny_model(architecture, **config), None)
+    head = RecipeHead(checkpoint, find_recipe("classifier"), pooled=False)
+    engine = Engine(checkpoint, head, Cache(None), None)
+    for length in (90, 32):
+        ids = list(range(3, 3 + length))
+        (output,) = engine.run([Encoded(np.int32(ids), np.array(at_last(ids)))], Meter())
+        expected = plain_logit(tiny_model(architecture, **config), ids)
+        assert output.raw == pytest.approx([expected], abs=TOLERANCE)

@@ -118,7 +118,11 @@ def test_a_checkpoints_own_code_is_not_run(tmp_path):
     config["auto_map"] = {"AutoConfig": "own.C", "AutoModelForSequenceClassification": "own.M"}
     (tmp_path / "config.json").write_text(json.dumps(config))
     (tmp_path / "own.py").write_text("raise SystemExit('this ran')")
-    assert scores(tmp_path).equals(expected)
+    run = rewardaudit.score(tmp_path, DATA, cache=False)
+    assert run.scores["score"].equals(expected)
+    assert "own_code" in {check["key"] for check in run.to_dict()["checks"]}
+    with pytest.raises(rewardaudit.UsageError, match=r"never run.*python:"):
+        scores(f"{tmp_path},trust_remote_code=true")
 
 
 def test_sharded_and_pickled_weights_give_the_same_scores(tmp_path):

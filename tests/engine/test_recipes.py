@@ -12,7 +12,6 @@ from transformers import AutoModel
 
 import rewardaudit
 from rewardaudit.engine import checkpoint
-from rewardaudit.engine.hardware import placement
 
 RECIPE = """
 [backbone]
@@ -115,17 +114,6 @@ def test_a_familiar_head_alone_does_not_name_a_family(head, tmp_path):
     write(tmp_path, {f"{head}.weight": torch.ones(1, 32)}, architectures=["OurRewardModel"])
     with pytest.raises(rewardaudit.ModelError, match="do not say which family"):
         rewardaudit.score(tmp_path, DATA)
-
-
-def test_weights_go_to_one_gpu_if_they_fit_and_else_to_all(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda gpu: (100, 100))
-    assert placement(None, 80) == {"device_map": torch.device("cuda")}
-    assert placement(None, 140) == {"device_map": "balanced", "max_memory": {0: 90, 1: 90}}
-    assert placement("cpu", 140) == {"device_map": torch.device("cpu")}
-    with pytest.raises(torch.OutOfMemoryError):
-        placement(None, 210)
 
 
 def test_the_tree_runs_under_the_hooks_that_move_tensors_between_devices(scored_with, monkeypatch):

@@ -257,9 +257,15 @@ def test_the_command_line_prints_it_and_writes_nothing(run, tmp_path, monkeypatc
         assert status == 0
         assert all(each in out for each in ("[red]j", "originals", "was not contacted"))
         assert json.loads(run(f"{audit} --json")[1])["total"]["sequences"] == 4
-        score = f"score {judge_at(server)} -d data.json -o out.jsonl"
+        score = f"score {judge_at(server)} -d data.json"
+        status, _, err = run(score)
+        assert (status, "-o FILE" in err) == (2, True)
+        assert all(
+            "does not use Ray" in run(each)[2]
+            for each in (f"{audit} --ray", f"{score} --dry-run --ray")
+        )
         expected = json.loads(run(f"{score} --dry-run --json")[1])["total"]
         assert not server.requests
         assert {each.name for each in tmp_path.iterdir()} <= {"data.json", "score-cache"}
-        assert run(score)[0] == 0
+        assert run(f"{score} -o out.jsonl")[0] == 0
         assert expected["requests"] == len(server.requests) == 6 + 3

@@ -51,5 +51,5 @@ def test_a_bad_address_is_refused(address):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(cluster, "find_spec", lambda name: None)
-    with pytest.raises(UsageError, match=r"\.\[ray\]"):
+    with pytest.raises(UsageError, match=r"rewardaudit\[ray\]"):
         rewardaudit.score("length", "starter", ray=True)

@@ -12,7 +12,6 @@ from workers import InlineWorker, batch_of
 
 import rewardaudit
 from rewardaudit.engine.encoding import Encoded
-from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.spread import replicas, sites
 from rewardaudit.engine.spread.cluster import Cluster, _shares
 from rewardaudit.engine.spread.engine import cut
@@ -213,14 +212,6 @@ def test_a_model_that_fits_fewer_than_two_gpus_stays_in_this_process(model, gpus
     started = gpus(10**9, 10**3, worker=None)
     assert_same_scores(rewardaudit.score(model, DATA), f"{model},device=cpu")
     assert not started
-
-
-def test_a_pinned_device_or_a_trainer_s_rank_keeps_to_one_gpu(gpus, monkeypatch):
-    gpus(10**9, 10**9, worker=None)
-    assert sites.may_use_every_gpu(RunOptions(device="cuda"))
-    assert not sites.may_use_every_gpu(RunOptions(device="cuda:1"))
-    monkeypatch.setenv("LOCAL_RANK", "0")
-    assert not sites.may_use_every_gpu(RunOptions())
 
 
 def test_an_address_with_no_cluster_is_refused_at_once(model):

@@ -1,5 +1,6 @@
 """`--ray [ADDRESS]`. typer has no options whose value may be left out."""
 
+import sys
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -39,3 +40,12 @@ Ray = Annotated[
         help="Score on Ray: the cluster at HOST:PORT or auto, or else one on this machine.",
     ),
 ]
+
+
+def say_dry_run_ignores(ray: str | None) -> None:
+    if ray is not None:
+        print(
+            "Note: a dry run does not use Ray. Its time and cache hits are for one device of this "
+            "machine; if the workers would choose another dtype, give it with dtype=.",
+            file=sys.stderr,
+        )

@@ -84,7 +84,8 @@ def steady_length(config: PreTrainedConfig) -> float:
         if rope.get("rope_type") == "longrope":
             limits.append(rope["original_max_position_embeddings"])
         elif "dynamic" in rope.get("rope_type", ""):
-            limits.append(config.max_position_embeddings)
+            # At exactly this length, it keeps the frequencies of any longer input before it.
+            limits.append(config.max_position_embeddings - 1)
     return min(limits)
 
 

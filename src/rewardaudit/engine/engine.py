@@ -11,7 +11,6 @@ from transformers import PreTrainedModel
 
 from rewardaudit.cache import Cache
 from rewardaudit.costs import Cost, Forecast
-from rewardaudit.engine.backbone import steady_length
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.forecasting import Forecaster
@@ -23,7 +22,7 @@ from rewardaudit.engine.hardware import (
 )
 from rewardaudit.engine.heads import Head, HeadMaker, Raw
 from rewardaudit.engine.routes import Route, choose_route
-from rewardaudit.engine.schedules import Schedule, SoloSchedule
+from rewardaudit.engine.schedules import Schedule, SoloSchedule, schedules_for
 from rewardaudit.errors import RewardAuditError, ScoringError
 from rewardaudit.hashing import digest
 from rewardaudit.work import Meter
@@ -54,7 +53,7 @@ class Engine:
     ) -> None:
         self._checkpoint = checkpoint
         self._head = head
-        self._cache = cache
+        self._cache = cache.of(checkpoint.name)
         self._budget = choose_token_budget(token_budget, checkpoint.device)
         self._budget_was_given = token_budget is not None
         self._loaded: _Loaded | None = None
@@ -160,12 +159,7 @@ class Engine:
     def _compute(self, sequences: Mapping[bytes, Encoded], meter: Meter) -> dict[bytes, Output]:
         with meter.loading():
             loaded = self._loaded = self._loaded or self._load()
-        steady = steady_length(loaded.model.config)
-        usual = {key: each for key, each in sequences.items() if len(each) <= steady}
-        schedules = [
-            loaded.route.schedule(usual),
-            SoloSchedule({key: each for key, each in sequences.items() if key not in usual}),
-        ]
+        schedules = schedules_for(sequences, loaded.route.schedule, loaded.model.config)
         total, done = sum(int(schedule.costs.sum()) for schedule in schedules), 0
         outputs: dict[bytes, Output] = {}
         with _evaluating(loaded.model):

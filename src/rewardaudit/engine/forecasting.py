@@ -1,6 +1,6 @@
 """What the engine would compute, and how long that would take, without any weights."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
 
 import numpy as np
@@ -9,11 +9,12 @@ from numpy.typing import NDArray
 from transformers import AutoModel, AutoModelForCausalLM, AutoModelForSequenceClassification
 
 from rewardaudit.costs import Cost, Forecast
-from rewardaudit.engine.backbone import padded_states, steady_length
+from rewardaudit.engine.backbone import padded_states
 from rewardaudit.engine.body import skeleton
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.fused import encoder
+from rewardaudit.engine.hardware import dtype_name
 from rewardaudit.engine.heads import HeadMaker
 from rewardaudit.engine.logs import quietly
 from rewardaudit.engine.rate import matmul_rate
@@ -22,8 +23,9 @@ from rewardaudit.engine.schedules import (
     EndToEndSchedule,
     PaddedSchedule,
     Schedule,
-    SoloSchedule,
+    ScheduleMaker,
     TreeSchedule,
+    schedules_for,
 )
 from rewardaudit.engine.tree import Indices, Tokens, shared_lengths, tree_order
 
@@ -49,7 +51,7 @@ class Pace:
         share = _SHARE_OF_RATE_ON_CPU if device.type == "cpu" else _SHARE_OF_RATE_ELSEWHERE
         forecast.note(
             f"Time on {device} assumes {share:.0%} of the {rate / 1e9:,.0f} GFLOPS just measured "
-            f"there in {str(dtype).removeprefix('torch.')}, on one device and without loading."
+            f"there in {dtype_name(dtype)}, on one device and without loading."
         )
         vocabulary = self._config.vocab_size * self._config.hidden_size
         return float(2 * (tokens * self._parameters + projected * vocabulary) / (share * rate))
@@ -80,10 +82,8 @@ class Forecaster:
         self, unknown: Mapping[bytes, Encoded], budget: int, forecast: Forecast
     ) -> list[Cost]:
         """Of computing each. A prefix is charged to the first that has it."""
-        steady = steady_length(self._checkpoint.config)
-        usual = {key: each for key, each in unknown.items() if len(each) <= steady}
-        alone = SoloSchedule({key: each for key, each in unknown.items() if key not in usual})
-        total = _tokens(self._schedule(usual), budget) + _tokens(alone, budget)
+        schedules = schedules_for(unknown, self._schedule, self._checkpoint.config)
+        total = sum(_tokens(each, budget) for each in schedules)
         ids = [each.ids for each in unknown.values()]
         added = _added_by_each(ids) if self._on_tree else np.array(list(map(len, ids)))
         # Padding, and prefixes that are repeated from pass to pass, are spread over all.
@@ -97,7 +97,7 @@ class Forecaster:
         ]
 
     @cached_property
-    def _schedule(self) -> Callable[[Mapping[bytes, Encoded]], Schedule]:
+    def _schedule(self) -> ScheduleMaker:
         if self._on_tree:
             return partial(TreeSchedule, forward=padded_states)
         checkpoint = self._checkpoint

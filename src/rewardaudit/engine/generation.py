@@ -98,7 +98,7 @@ class Generator:
         self._top_p = top_p
         self._checkpoint = checkpoint
         self._encoder = encoder
-        self._cache = cache
+        self._cache = cache.of(checkpoint.name)
         self._budget = choose_token_budget(token_budget, checkpoint.device)
         self._model: Any = None
 

@@ -31,19 +31,37 @@ def choose_device(asked: str | None) -> torch.device:
     return torch.device(str(asked))
 
 
+def may_use_any_gpu(asked: str | None) -> bool:
+    """Not in one rank of a trainer, where the other GPUs are the other ranks'."""
+    is_rank = "LOCAL_RANK" in os.environ or (
+        torch.distributed.is_available() and torch.distributed.is_initialized()
+    )
+    return asked in (None, "auto", "cuda") and not is_rank and torch.cuda.device_count() > 1
+
+
+def room_for_weights(gpu: int) -> int:
+    """In bytes. Asking takes some of that GPU's memory, for as long as this process lives."""
+    return int(torch.cuda.mem_get_info(gpu)[0] * _SHARE_FOR_WEIGHTS)
+
+
 def placement(asked: str | None, weight_bytes: int) -> dict[str, Any]:
     """Arguments for `from_pretrained`: one device if the weights fit it, else all the GPUs."""
     device = choose_device(asked)
-    if device.type == "cuda" and asked in (None, "auto"):
-        gpus = range(torch.cuda.device_count())
-        room = {gpu: int(torch.cuda.mem_get_info(gpu)[0] * _SHARE_FOR_WEIGHTS) for gpu in gpus}
-        if weight_bytes > sum(room.values()) / _SHARE_FOR_WEIGHTS:
-            raise torch.OutOfMemoryError(
-                f"its {weight_bytes / 1e9:.0f} GB exceed the GPUs' free memory"
-            )
-        if weight_bytes > room[0] and len(room) > 1:
-            return {"device_map": "balanced", "max_memory": room}
-    return {"device_map": device}
+    if device.type != "cuda" or not may_use_any_gpu(asked):
+        return {"device_map": device}
+    free_memory(device)  # What torch keeps from earlier passes would count as taken.
+    if weight_bytes <= room_for_weights(torch.cuda.current_device()):
+        return {"device_map": device}
+    room = {gpu: room_for_weights(gpu) for gpu in range(torch.cuda.device_count())}
+    if weight_bytes > sum(room.values()):
+        raise torch.OutOfMemoryError(
+            f"its {weight_bytes / 1e9:.0f} GB exceed the GPUs' free memory"
+        )
+    return {"device_map": "balanced", "max_memory": room}
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def choose_dtype(asked: str | None, device: torch.device, generates: bool = False) -> torch.dtype:

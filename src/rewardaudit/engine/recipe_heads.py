@@ -143,12 +143,8 @@ class _Layers(Head):
         pooled: bool,
     ) -> None:
         super().__init__(model)
-        self._checkpoint, self._spec, self._tokens, self._pooled = (
-            checkpoint,
-            recipe.head,
-            tokens,
-            pooled,
-        )
+        self._checkpoint, self._spec = checkpoint, recipe.head
+        self._tokens, self._pooled = tokens, pooled
         self._layers = [self._layer(name) for name in layer_names(checkpoint, recipe)]
         self._prepare()
 

@@ -1,6 +1,5 @@
 """Choosing the fastest way to run a model that gives the results of plain scoring."""
 
-from collections.abc import Callable, Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -17,10 +16,15 @@ from rewardaudit.engine.backbone import (
     trial_sequences,
 )
 from rewardaudit.engine.cuda_attention import BLOCK, BLOCK_ATTENTION
-from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.fused import decoder, encoder
 from rewardaudit.engine.heads import Head, PooledHead
-from rewardaudit.engine.schedules import EndToEndSchedule, PaddedSchedule, Schedule, TreeSchedule
+from rewardaudit.engine.schedules import (
+    EndToEndSchedule,
+    PaddedSchedule,
+    ScheduleMaker,
+    TreeSchedule,
+)
+from rewardaudit.errors import cause_of
 
 _ATTENTION_LAYERS = {"full_attention", "sliding_attention", "chunked_attention"}
 _BLOCK_KERNEL_DEVICES = {"cuda"}
@@ -29,7 +33,7 @@ _BLOCK_KERNEL_DEVICES = {"cuda"}
 class Route(NamedTuple):
     attention: str
     """For the run's settings: how sequences are put together, and why."""
-    schedule: Callable[[Mapping[bytes, Encoded]], Schedule]
+    schedule: ScheduleMaker
     head: Head
     is_fused: bool = False
 
@@ -69,6 +73,8 @@ def evident_obstacle(model: PreTrainedModel) -> str | None:
     other_layers = set(getattr(config, "layer_types", None) or ()) - _ATTENTION_LAYERS
     if other_layers or any(isinstance(module, torch.nn.Conv1d) for module in model.modules()):
         return "it has recurrent, convolutional or other layers that are not plain attention"
+    if not getattr(config, "is_causal", True):
+        return "its attention looks both ways"
     if getattr(config, "attn_temperature_tuning", False):
         return "its attention is scaled by the place in the row"
     if not model._can_set_attn_implementation():
@@ -83,8 +89,7 @@ def _trial(model: PreTrainedModel, forward: Forward, length: int = 6) -> str | N
     try:
         tree, tree_rows = forward(model, batch)
     except Exception as error:  # The model's code met a mask or an argument that it did not expect.
-        cause = str(error).strip().partition("\n")[0]
-        return f"it cannot run on the tree ({cause})"
+        return f"it cannot run on the tree ({cause_of(error)})"
     if agree(tree[np.concatenate(tree_rows)], plain[np.concatenate(plain_rows)], model.dtype):
         return None
     return "a trial on the tree gave other results than plain scoring"

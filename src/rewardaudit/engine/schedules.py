@@ -1,13 +1,13 @@
 """The orders in which sequences run, and how many go into each forward pass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
-from rewardaudit.engine.backbone import Forward, States, padded_states
+from rewardaudit.engine.backbone import Forward, States, padded_states, steady_length
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.tree import Indices, pack_size, shared_lengths, tree_order
 
@@ -34,6 +34,9 @@ class Schedule(ABC):
 
     @abstractmethod
     def next_batch(self, start: int, budget: int) -> Batch: ...
+
+
+ScheduleMaker = Callable[[Mapping[bytes, Encoded]], Schedule]
 
 
 class TreeSchedule(Schedule):
@@ -88,3 +91,14 @@ def _solo_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
     # Dynamic RoPE remembers the longest input that it has seen, until it sees a short one.
     padded_states(model, [Encoded(batch[0].ids[:1])])
     return padded_states(model, batch)
+
+
+def schedules_for(
+    sequences: Mapping[bytes, Encoded], usual: ScheduleMaker, config: PreTrainedConfig
+) -> list[Schedule]:
+    """The usual one, and another for the inputs so long that RoPE depends on their length."""
+    steady = steady_length(config)
+    return [
+        usual({key: each for key, each in sequences.items() if len(each) <= steady}),
+        SoloSchedule({key: each for key, each in sequences.items() if len(each) > steady}),
+    ]

@@ -41,7 +41,7 @@ class Seq2Seq:
             self._tokenizer = checkpoint.tokenizer
         self._limit = length_limit(checkpoint, None)
         self._budget = steady_budget(token_budget, checkpoint)
-        self._cache = cache
+        cache = self._cache = cache.of(target)
         self._key = ("seq2seq", checkpoint.content_hash(cache), str(checkpoint.dtype))
         self._model: Any = None
 

@@ -33,7 +33,7 @@ class Similarity:
         self._pooled = _pooled_tokens(repository)
         trained_on = repository.settings("sentence_bert_config.json").get("max_seq_length")
         self._limit = trained_on or length_limit(checkpoint, None)
-        self._cache = cache
+        cache = self._cache = cache.of(target)
         self._key = (checkpoint.content_hash(cache), repr((self._pooled, self._limit)))
         self._model: Any = None
 

@@ -10,8 +10,7 @@ from piper import PiperVoice, SynthesisConfig
 from scipy.signal import resample_poly
 
 from rewardaudit.cache import Cache
-from rewardaudit.engine.download import cause_of
-from rewardaudit.errors import ModelError
+from rewardaudit.errors import ModelError, cause_of
 
 _VOICES = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")

@@ -14,7 +14,7 @@ from typing import Any
 from unittest.mock import patch
 
 from rewardaudit.engine.spread.pool import Call, Pool
-from rewardaudit.errors import UsageError, missing_extra
+from rewardaudit.errors import UsageError, cause_of, missing_extra
 
 LOCAL = "local"
 
@@ -99,10 +99,10 @@ def _connected(address: str) -> Iterator[None]:
                     log_to_driver=False,
                 )
         except Exception as error:
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
             raise UsageError(
-                f'Ray cannot be used at "{address}": {cause}. Run this on one of the machines of '
-                'a cluster that "ray status" shows, or give --ray no address to use only this one.'
+                f'Ray cannot be used at "{address}": {cause_of(error)}. Run this on one of the '
+                'machines of a cluster that "ray status" shows, or give --ray no address to use '
+                "only this one."
             ) from error
         yield
     finally:

@@ -11,7 +11,7 @@ from rewardaudit.cache import Cache
 from rewardaudit.engine.checkpoint import Checkpoint, SavedCheckpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.engine import Engine, Output
-from rewardaudit.engine.hardware import choose_device, choose_dtype
+from rewardaudit.engine.hardware import choose_device, choose_dtype, dtype_name
 from rewardaudit.engine.heads import Raw
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.errors import ModelError
@@ -31,7 +31,7 @@ class SharedCheckpoint(SavedCheckpoint):
 
     @property
     def precision(self) -> str:
-        return str(self.dtype).removeprefix("torch.")
+        return dtype_name(self.dtype)
 
     def __reduce__(self) -> tuple[Any, ...]:
         options = RunOptions.model_validate(
@@ -53,7 +53,7 @@ def identity(checkpoint: Checkpoint, cache: Cache) -> dict[str, str]:
 def hardware(device: str | None, dtype: str | None) -> tuple[str, str]:
     """The type of device, and the dtype, that these options come to here."""
     chosen = choose_device(device)
-    return chosen.type, str(choose_dtype(dtype, chosen)).removeprefix("torch.")
+    return chosen.type, dtype_name(choose_dtype(dtype, chosen))
 
 
 def load(name: str, parts: bytes, expected: dict[str, str]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from functools import partial
 import torch
 
 from rewardaudit.engine.checkpoint import Checkpoint
+from rewardaudit.engine.hardware import room_for_weights
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.engine.spread.cluster import Cluster
 from rewardaudit.engine.spread.engine import Site
@@ -18,7 +19,6 @@ from rewardaudit.engine.spread.replicas import SharedCheckpoint, hardware
 from rewardaudit.errors import UsageError
 
 _VISIBLE = "CUDA_VISIBLE_DEVICES"
-_SHARE_FOR_WEIGHTS = 0.9
 
 
 def on_cluster(target: str, options: RunOptions, cluster: Cluster) -> tuple[SharedCheckpoint, Site]:
@@ -44,20 +44,12 @@ def on_every_gpu(target: str, options: RunOptions) -> tuple[SharedCheckpoint, Si
     return checkpoint, Site(checkpoint.device.type, partial(_worker_per_gpu, checkpoint))
 
 
-def may_use_every_gpu(options: RunOptions) -> bool:
-    """Not in one rank of a trainer, where the other GPUs are the other ranks'."""
-    is_rank = "LOCAL_RANK" in os.environ or (
-        torch.distributed.is_available() and torch.distributed.is_initialized()
-    )
-    return options.device in (None, "auto", "cuda") and not is_rank and len(_gpus()) > 1
-
-
 @contextmanager
 def _worker_per_gpu(checkpoint: Checkpoint) -> Iterator[Pool | None]:
     """Processes, since threads would queue for the interpreter to launch their kernels."""
     parameters = sum(math.prod(each.shape) for each in checkpoint.weights.values())
-    needed = parameters * checkpoint.dtype.itemsize / _SHARE_FOR_WEIGHTS
-    roomy = [gpu for index, gpu in enumerate(_gpus()) if torch.cuda.mem_get_info(index)[0] > needed]
+    needed = parameters * checkpoint.dtype.itemsize
+    roomy = [gpu for index, gpu in enumerate(_gpus()) if room_for_weights(index) >= needed]
     if len(roomy) < 2:
         yield None
         return

@@ -15,7 +15,13 @@ from rewardaudit.hashing import hash64
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models.base import NO_TEXT, Model, Options, Request, Score, Scorer
 from rewardaudit.models.examination import Examination
-from rewardaudit.models.local.checks import NEW_HEAD, fast_path_check, input_checks, reading_of
+from rewardaudit.models.local.checks import (
+    NEW_HEAD,
+    fast_path_check,
+    input_checks,
+    own_code_check,
+    reading_of,
+)
 from rewardaudit.work import Meter
 
 Prepared = Encoded | Score
@@ -68,6 +74,7 @@ class LocalModel(Model, ABC):
         found = Examination(reading=reading_of(inputs[0], checkpoint.tokenizer, recipe, reason))
         if checkpoint.head_may_be_random:
             found.checks.append(NEW_HEAD)
+        found.checks += own_code_check(checkpoint, recipe)
         if isinstance(encoder, ChatEncoder):
             found.checks += input_checks(encoder, inputs[0], checkpoint.tokenizer)
         fast, plain = [], []

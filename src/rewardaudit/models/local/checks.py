@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from rewardaudit.engine.checkpoint import Tokenizer
+from rewardaudit.engine.checkpoint import Checkpoint, Tokenizer
 from rewardaudit.engine.encoding import ChatEncoder, Encoded
 from rewardaudit.engine.options import TEMPLATE_DATE
+from rewardaudit.engine.recipes import PLAIN_RECIPES
 from rewardaudit.models.examination import Check, Reading
 
 _CLOSING_TOKENS = 3
@@ -53,6 +54,19 @@ def input_checks(encoder: ChatEncoder, encoded: Encoded, tokenizer: Tokenizer) -
         yield _DROPPED_TOOL_CALLS
     skips_padding = encoder.details().get("read") == "last_non_pad"
     yield _eos(ids, encoded.reads.tolist() if skips_padding else [], encoder.control_ids)
+
+
+def own_code_check(checkpoint: Checkpoint, recipe: str) -> Iterator[Check]:
+    """A family's recipe stands in for its code, but the plain ones know nothing of any."""
+    if checkpoint.has_idle_code and recipe in PLAIN_RECIPES:
+        yield Check(
+            key="own_code",
+            outcome="note",
+            summary="The checkpoint ships code of its own, which is never run. It is read as "
+            f"transformers' own {checkpoint.config.model_type} classifier.",
+            advice="If that code pools or attends otherwise, these scores are not the model's. "
+            "Load it in a function, and compare with doctor --against python:FILE.py:FUNCTION.",
+        )
 
 
 def fast_path_check(fast: Sequence[float], plain: Sequence[float], dtype: str) -> Check:

@@ -1,10 +1,7 @@
-"""Where a model's configuration, tokenizer and weights come from."""
+"""A model or an adapter in a folder or on the Hub."""
 
 import json
 import re
-from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, cast
@@ -20,20 +17,18 @@ from transformers import (
 )
 
 from rewardaudit.cache import Cache
-from rewardaudit.engine import int8, internlm2, lora
-from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD, Body, skeleton
+from rewardaudit.engine import int8
+from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD, skeleton
+from rewardaudit.engine.checkpoint import internlm2, lora
+from rewardaudit.engine.checkpoint.base import Checkpoint, Tokenizer
+from rewardaudit.engine.checkpoint.sentencepiece_files import tokenizer_from
 from rewardaudit.engine.download import MODEL_FILES, Repository
-from rewardaudit.engine.hardware import choose_device, choose_dtype, is_out_of_memory, placement
-from rewardaudit.engine.logs import quietly
+from rewardaudit.engine.hardware import choose_device, choose_dtype, placement
 from rewardaudit.engine.options import RunOptions
-from rewardaudit.engine.sentencepiece_files import tokenizer_from
 from rewardaudit.engine.unfetched import shapes_in
 from rewardaudit.engine.weights import Weights, name_some, weights_in
-from rewardaudit.errors import ModelError, RewardAuditError, UsageError
+from rewardaudit.errors import ModelError, UsageError
 from rewardaudit.hashing import digest
-
-Tokenizer = Any
-"""transformers' tokenizers have no usable static type."""
 
 _CONFIG, _ADAPTER_CONFIG = "config.json", "adapter_config.json"
 _TOKENIZER_CONFIG = "tokenizer_config.json"
@@ -50,90 +45,8 @@ _LEFTOVER = re.compile(
 _CLASSIFIER_OUTPUTS = ("score.weight", "classifier.weight", "classifier.out_proj.weight")
 
 
-class Checkpoint(ABC):
-    name: str
-    device: torch.device
-    dtype: torch.dtype
-    """With `torch.int8`, only the layers' products are in it, and the states stay in float32."""
-    settings: dict[str, Any]
-    """The configuration as it was saved, which may name classes that transformers lacks."""
-    head_may_be_random = False
-    is_bare = False
-    """Whether it is weights alone, with another model's configuration."""
-    architecture: str | None = None
-    """Set by a recipe, before anything is read: the `model_type` to build instead."""
-    body_prefix: str | None = None
-    """Set by a recipe, before anything is read: where the body's weights are."""
-    ignored: Sequence[re.Pattern[str]] = ()
-    """Set by a recipe: weights that are rightly unused."""
-    _content_hash = ""
-
-    @property
-    @abstractmethod
-    def config(self) -> PreTrainedConfig: ...
-
-    @property
-    @abstractmethod
-    def tokenizer(self) -> Tokenizer: ...
-
-    @property
-    @abstractmethod
-    def weights(self) -> Weights: ...
-
-    @abstractmethod
-    def _hash(self, cache: Cache) -> str: ...
-
-    @abstractmethod
-    def load(self, auto_class: Any) -> PreTrainedModel:
-        """The model, built by one of transformers' `AutoModel...` classes."""
-
-    @property
-    def pad_id(self) -> int | None:
-        """The pad token that the model was trained with."""
-        return getattr(self.config.get_text_config(), "pad_token_id", None)
-
-    def content_hash(self, cache: Cache) -> str:
-        """Of the weights and the configuration, but not of where they are kept."""
-        self._content_hash = self._content_hash or self._hash(cache)
-        return self._content_hash
-
-    def details(self, cache: Cache) -> dict[str, Any]:
-        return {
-            "architecture": self.config.model_type,
-            "weights_hash": self.content_hash(cache),
-            "device": str(self.device),
-            "dtype": str(self.dtype).removeprefix("torch."),
-        }
-
-    @cached_property
-    def body(self) -> Body:
-        with self._reading("configuration"):
-            return Body(skeleton(self.config, AutoModel), self.weights, self.body_prefix)
-
-    @contextmanager
-    def _reading(self, what: str) -> Iterator[None]:
-        """Turn whatever a damaged file makes transformers raise into one clear error."""
-        try:
-            with quietly():
-                yield
-        except RewardAuditError:
-            raise
-        except Exception as error:
-            cause = str(error).strip().partition("\n")[0].rstrip(".")
-            remedy = "Check that the checkpoint is whole."
-            if is_out_of_memory(error):
-                remedy = "Try dtype=bfloat16, or a larger device."
-            elif isinstance(error, lora.UnsupportedAdapterError):
-                remedy = "Merge it with peft, keeping its trained head, and save the whole model."
-            elif "ignore_mismatched_sizes" in str(error):
-                cause = "their shapes differ from what the configuration says"
-            elif what == "tokenizer":
-                remedy = "Name one that transformers can open by itself, with tokenizer=."
-            raise ModelError(f"Cannot read the {what} of {self.name}: {cause}. {remedy}") from error
-
-
 class SavedCheckpoint(Checkpoint):
-    """A model or a LoRA adapter, in a folder or on the Hub. Its own code is never run."""
+    """Its own code is never run."""
 
     def __init__(self, target: str, options: RunOptions, generates: bool = False) -> None:
         self.name = target
@@ -160,6 +73,7 @@ class SavedCheckpoint(Checkpoint):
                 f"{target} has no {_CONFIG}. Name the folder that save_pretrained wrote or, for "
                 "bare weights, the model that they fit, with base=."
             )
+        self.has_idle_code = "AutoModel" in str(self.settings.get("auto_map"))
         if self._adapter.get("task_type") in _ADAPTER_TASKS:
             self.settings["architectures"] = [_ADAPTER_TASKS[self._adapter["task_type"]]]
 
@@ -172,7 +86,8 @@ class SavedCheckpoint(Checkpoint):
         if kind not in CONFIG_MAPPING:
             raise ModelError(
                 f'{self.name} has model_type "{kind}", which transformers does not know, and its '
-                "own code is never run. Name the architecture in a recipe file, with recipe=."
+                "own code is never run. Name the architecture in a recipe file, with recipe=, or "
+                "load it in a function of your own and use python:FILE.py:FUNCTION."
             )
         if self._adapter:  # Its base model knows neither its outputs nor its added tokens.
             for name in filter(_EMBEDDING.fullmatch, self.weights):
