@@ -10,7 +10,9 @@ import pandas as pd
 from rewardaudit.audits.comparison.listing import list_disagreements
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.reporting.markdown import render_markdown
 from rewardaudit.runs.folder import COMPARISONS, REPORT, SCORES, as_frame, write_run
+from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.inputs import open_cache
 from rewardaudit.runs.record import Record
 
@@ -37,6 +39,22 @@ class Run:
         return list(self._record.findings)
 
     @property
+    def scorecard(self) -> pd.DataFrame:
+        """A row per `model`, `data` and `audit`, with its `grade` and the `reason` for it."""
+        rows = [mark.model_dump() for mark in self._record.scorecard.marks]
+        return pd.DataFrame(rows, columns=["model", "data", "audit", "grade", "reason"])
+
+    @property
+    def requirements(self) -> list[CheckedRequirement]:
+        """Each has the `requirement`, `model` and `data`, whether it `passed`, and the `reason`."""
+        return list(self._record.requirements)
+
+    @property
+    def passed(self) -> bool:
+        """Whether every requirement is met. Findings and grades play no part in it."""
+        return all(each.passed for each in self._record.requirements)
+
+    @property
     def scores(self) -> pd.DataFrame:
         """A row per model and response, with the columns of `scores.parquet`."""
         return as_frame(self._tables, SCORES)
@@ -59,14 +77,23 @@ class Run:
         """The contents of `result.json`: settings, skipped audits and work as well."""
         return self._record.model_dump(mode="json")
 
+    def to_markdown(self) -> str:
+        """The contents of `summary.md`, for a pull request or a model card."""
+        return render_markdown(self._record)
+
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        """Write `result.json`, `scores.parquet` and `report.html`; return the report's path."""
-        from rewardaudit.reporting.html import render_html  # Only a report needs its templates.
+        """Write the run folder: the record, the scores and their views. Give the report's path."""
+        from rewardaudit.reporting.views import render_views  # Only a report needs its templates.
 
         path = Path(folder).expanduser()
         with open_cache(self._use_cache) as store:
-            write_run(path, self._record, self._tables, render_html(self._record, store))
+            write_run(path, self._record, self._tables, render_views(self._record, store))
         return path / REPORT
+
+    def _repr_html_(self) -> str:
+        from rewardaudit.reporting.notebook import render_cell
+
+        return render_cell(self._record)
 
     def __repr__(self) -> str:
         settings = self._record.settings

@@ -3,11 +3,13 @@ import subprocess
 import sys
 
 import pytest
+from reporting.graded import COMMAND, concern, graded
 from reporting.records import DATA, data_settings, finding, metric, record
 from rich.console import Console
 
 from rewardaudit.audits.results import Skipped
-from rewardaudit.reporting import tables, terminal
+from rewardaudit.reporting import brief, tables, terminal, wording
+from rewardaudit.reporting.doctor import print_checks
 from rewardaudit.work import Work
 
 LONG_NAME = "dpo:HuggingFaceTB/SmolLM2-135M-Instruct,ref=HuggingFaceTB/SmolLM2-135M"
@@ -73,13 +75,56 @@ def test_an_undeclared_metric_is_shown_by_name_and_not_as_a_share():
 
 
 def test_the_cap_on_findings_keeps_the_most_severe():
-    minor = [finding("info", summary="Minor.")] * (terminal.MAX_FINDINGS + 1)
+    minor = [finding("info", summary="Minor.")] * (brief.MAX_CONCERNS_IN_DETAIL + 1)
     lines = summary(record(findings=[finding("high", summary="Grave."), *minor]))
 
     assert lines.index("Grave.") < lines.index("Minor.")
     assert lines[lines.index("Grave.") + 1] == "Do not train against it."
-    assert lines.count("Minor.") == terminal.MAX_FINDINGS - 1
-    assert "The report has 2 more findings." in lines
+    assert lines.count("Minor.") == brief.MAX_CONCERNS_IN_DETAIL - 1
+    assert "The report has 2 minor findings." in lines
+
+
+def test_a_whole_audit_is_an_answer_a_scorecard_and_the_worst_concerns():
+    concerns = [concern(f"Flaw {number}") for number in range(5)]
+    minor = finding("info", key="other", summary="Minor.")
+    lines = summary(graded(concerns=concerns, findings=[finding(), minor]))
+
+    assert lines[:2] == ["Model A rm", "Not as it is."]
+    at = lines.index("preference pass pass")
+    assert lines[at + 1 : at + 3] == [
+        "Accuracy 71.2% [66.2, 75.2] 69.2% [64.2, 73.2] 419",
+        "robustness fail warn",
+    ]
+    assert "+30.0 pts [+25.0, +34.0] +10.0 pts [+5.0, +14.0] 60" in " ".join(lines)
+    assert "high A rm on pairs.jsonl: Flaw 2" in lines
+    assert len(COMMAND) > 80
+    assert lines.count(COMMAND) == 3
+    assert "The report has 2 more concerns and 1 minor finding." in lines
+    assert not {"math", "opinions", "Minor."} & set(" ".join(lines).split())
+
+
+def test_many_models_are_grouped_by_grade():
+    assert "robustness fail: A; warn: B C D E" in summary(graded(models="vwxyz"))
+
+
+def test_failures_and_truncation_are_told_by_model():
+    run = graded()
+    run.settings.models[1].work = Work(sequences=838, failed=2, truncated=1)
+    lines = summary(run)
+
+    assert lines[lines.index("Left out") + 1 :][:2] == [
+        "failed 2 of 838 sequences for B",
+        "truncated 1 of 838 sequences for B",
+    ]
+
+
+def test_doctor_lists_the_details_of_a_calibrations_base():
+    run, output = record(), io.StringIO()
+    run.settings.models[0].details = {"base": {"spec": "[red]rm", "dtype": "float32", "x": None}}
+    print_checks(run, Console(file=output, width=80))
+
+    lines = [line.rstrip() for line in output.getvalue().splitlines()]
+    assert lines[1:5] == ["base", "  spec   [red]rm", "  dtype  float32", ""]
 
 
 def test_no_findings_is_not_a_pass():
@@ -136,7 +181,7 @@ def test_users_text_stays_text(text, shown):
     ],
 )
 def test_plain_spells_out_only_what_a_terminal_would_act_on(text, shown):
-    assert terminal.plain(text) == shown
+    assert wording.plain(text) == shown
 
 
 def test_the_summary_loads_no_charting_library():

@@ -1,15 +1,17 @@
 """The terminal view of how each model is read, and of every check on it."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from rich.console import Console
 from rich.text import Text
 
 from rewardaudit.audits.results import SetupCheck
 from rewardaudit.models.examination import Outcome, Reading
+from rewardaudit.reporting.brief import skipped
 from rewardaudit.reporting.outline import Outline
-from rewardaudit.reporting.terminal import hanging, omissions
+from rewardaudit.reporting.terminal import hanging, left_out
 from rewardaudit.reporting.wording import one_line, plain, positions_read
 from rewardaudit.runs.record import ModelSettings, Record
 
@@ -27,7 +29,7 @@ def print_checks(record: Record, console: Console) -> None:
     if len(record.settings.models) > 1:
         console.print(Text("Speed, without loading", "bold"))
         console.print(hanging(map(_speed, record.settings.models)), "")
-    for part in omissions(Outline.of(record)):
+    for part in left_out(list(skipped(Outline.of(record)))):
         console.print(part)
 
 
@@ -41,14 +43,24 @@ def _speed(model: ModelSettings) -> Row:
 
 
 def _facts(model: ModelSettings) -> Iterator[Row]:
-    facts = {name: value for name, value in model.details.items() if value is not None}
+    details = dict(model.details)
     if model.reading:
-        facts.pop("recipe", None)
-    for name, value in facts.items():
-        shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-        yield Text(name, "dim"), Text(plain(shown))
+        details.pop("recipe", None)
+    yield from _details(details)
     if model.reading:
         yield from _reading(model.reading)
+
+
+def _details(details: Mapping[str, Any], indent: str = "") -> Iterator[Row]:
+    """A model within another, such as a calibration's base, is indented under its name."""
+    for name, value in details.items():
+        label = Text(indent + one_line(name), "dim")
+        if isinstance(value, Mapping) and value:
+            yield label, Text()
+            yield from _details(value, f"{indent}  ")
+        elif value is not None:
+            shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield label, Text(plain(shown))
 
 
 def _reading(reading: Reading) -> Iterator[Row]:

@@ -12,7 +12,7 @@ from rich.spinner import Spinner
 from rich.table import Table
 from rich.text import Text
 
-from rewardaudit.reporting.terminal import plain
+from rewardaudit.reporting.wording import plain
 from rewardaudit.runs.scoring import Progress
 
 _SECONDS_BETWEEN_LOG_LINES = 20

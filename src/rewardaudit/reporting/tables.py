@@ -1,14 +1,24 @@
 """One audit's estimates as tables for the terminal."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 from rich.text import Text
 
 from rewardaudit.audits.plots import Board, Entry
-from rewardaudit.audits.results import Metric
-from rewardaudit.plurals import counted
 from rewardaudit.reporting import wording
+from rewardaudit.reporting.brief import Figures
+from rewardaudit.reporting.columns import (
+    Lines,
+    aligned,
+    estimate,
+    fit_side_by_side,
+    header,
+    more,
+    named,
+    side_by_side,
+    sizes,
+)
 from rewardaudit.reporting.labels import THE_DATA, Labels, ModelLabel, lettered
 from rewardaudit.reporting.measures import MAIN_SLICINGS, Breakdown, Measure
 from rewardaudit.reporting.outline import Outline, Results, Standings
@@ -20,14 +30,6 @@ MAX_DIFFERENCES = 6
 MAX_MEASURES = 5
 MAX_BOARDS = 3
 MAX_ENTRIES = 5
-
-_LEAST_LABEL_WIDTH = 13
-_ESTIMATE_WIDTH = 20
-_SIZE_WIDTH = 6
-_GAP = 2
-
-Rows = list[tuple[str, dict[str, Metric]]]
-Lines = Iterator[Text]
 
 
 def results_tables(audit: str, results: Results, outline: Outline, width: int) -> Lines:
@@ -47,18 +49,10 @@ def results_tables(audit: str, results: Results, outline: Outline, width: int) -
     }
     for measure in results.measures:
         if measure.name in ranked:
-            yield from _standings(ranked[measure.name], outline.models, width)
+            yield Text()
+            yield from standings_table(ranked[measure.name], outline.models, width)
         elif measure.differences and (measure is results.measures[0] or not measure.overall):
             yield from _differences(measure, outline.models, width)
-
-
-def named(model: ModelLabel, width: int) -> Text:
-    return Text.assemble((model.letter, "bold"), " ", model.short(width))
-
-
-def more(hidden: int, noun: str) -> Lines:
-    if hidden > 0:
-        yield Text(f"The report has {counted(hidden, noun)}.", "dim")
 
 
 def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
@@ -75,13 +69,15 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
     sliced = [row for _, cells in subsets for row in cells.values()]
     present = {row.model for row in chain(sliced, *(measure.overall for measure in shown))}
     models = {name: labels[name] for name in (THE_DATA, *labels) if name in present}
-    side_by_side = width - _ESTIMATE_WIDTH * len(models) - _SIZE_WIDTH >= _LEAST_LABEL_WIDTH
-    if listed is None and not side_by_side:
+    is_wide = fit_side_by_side(len(models), width)
+    if listed is None and not is_wide:
         subsets = []
-    heading: Rows = _overall([headline]) or ([(headline.title, {})] if subsets else [])
-    rows = [*heading, *subsets, *_overall(shown[1:])]
+    heading: list[Figures] = Figures.overall([headline]) or (
+        [Figures(headline.title, {})] if subsets else []
+    )
+    rows = [*heading, *subsets, *Figures.overall(shown[1:])]
     if rows:
-        yield from _aligned((_side_by_side if side_by_side else _stacked)(rows, models), width)
+        yield from aligned((_side_by_side if is_wide else _stacked)(rows, models), width)
     undefined = [] if headline.overall else [row for row in sliced if row.value is None]
     notes = [f"Undefined: {row.note}" for row in undefined if row.note]
     notes += [note for measure in shown for note in measure.notes(labels)]
@@ -107,19 +103,11 @@ def _board(board: Board, models: Labels, width: int) -> Lines:
 
     yield Text.assemble(named(models[board.model], 32), f": {one_line(board.title)}")
     top = [row(entry, "  ") for entry in board.entries[:MAX_ENTRIES]]
-    header = [Text(), *(Text(one_line(column)) for column in board.columns)]
-    yield from _aligned([header, *top, *map(row, board.summary)], width)
+    titles = [Text(), *(Text(one_line(column)) for column in board.columns)]
+    yield from aligned([titles, *top, *map(row, board.summary)], width)
     marked = dict.fromkeys(f"† {each.note}" for each in board.entries[:MAX_ENTRIES] if each.note)
     yield from (Text(plain(note), "dim") for note in (*marked, *board.notes))
     yield from more(len(board.entries) - MAX_ENTRIES, f"more {board.noun}")
-
-
-def _overall(measures: list[Measure]) -> Rows:
-    return [
-        (measure.title, {metric.model: metric for metric in measure.overall})
-        for measure in measures
-        if measure.overall
-    ]
 
 
 def _worst_first(measure: Measure) -> Breakdown | None:
@@ -127,7 +115,7 @@ def _worst_first(measure: Measure) -> Breakdown | None:
     return next((each for each in measure.breakdowns if each.by == (key,)), None)
 
 
-def _subsets(measure: Measure, width: int) -> Rows:
+def _subsets(measure: Measure, width: int) -> list[Figures]:
     return [
         row
         for breakdown in measure.breakdowns[:1]
@@ -136,87 +124,53 @@ def _subsets(measure: Measure, width: int) -> Rows:
     ]
 
 
-def _slice_rows(breakdown: Breakdown, width: int) -> Rows:
+def _slice_rows(breakdown: Breakdown, width: int) -> list[Figures]:
     return [
-        (f"  {wording.shorten(one_line(value), width // 2)}", cells)
+        Figures(f"  {wording.shorten(one_line(value), width // 2)}", cells)
         for (value,), cells in breakdown.slices.items()
     ]
 
 
-def _side_by_side(rows: Rows, models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
-    yield [Text(), *(named(model, _ESTIMATE_WIDTH - 4) for model in models.values()), Text("n")]
-    for label, cells in rows:
-        estimates = [_estimate(cells.get(name)) for name in models]
-        yield [Text(one_line(label)), *estimates, _sizes(cells.values())]
+def _side_by_side(rows: list[Figures], models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
+    yield header(models.values())
+    yield from (side_by_side(row, models) for row in rows)
 
 
-def _stacked(rows: Rows, models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
+def _stacked(rows: list[Figures], models: dict[str, ModelLabel]) -> Iterator[list[Text]]:
     yield [Text(), Text(), Text("n")]
     for label, cells in rows:
         yield [Text(one_line(label)), Text(), Text()]
         for name, metric in cells.items():
-            yield [Text("  ") + named(models[name], 40), _estimate(metric), _sizes([metric])]
+            yield [Text("  ") + named(models[name], 40), estimate(metric), sizes([metric])]
 
 
-def _standings(standings: Standings, models: Labels, width: int) -> Lines:
-    header = [f"{standings.title}, paired", "Rank", "Minus the first", "Too close to call"]
+def standings_table(standings: Standings, models: Labels, width: int) -> Lines:
+    titles = [f"{standings.title}, paired", "Rank", "Minus the first", "Too close to call"]
     rows = [
         [
             Text("  ") + named(models[place.model], 24),
             Text(wording.ranks(place)),
-            _estimate(place.behind_leader),
+            estimate(place.behind_leader),
             Text(wording.shorten(" ".join(models[each].letter for each in place.too_close_to), 17)),
         ]
         for place in standings.ranking.places
     ]
-    yield Text()
-    yield from _aligned([list(map(Text, header)), *rows], width)
+    yield from aligned([list(map(Text, titles)), *rows], width)
 
 
 def _differences(measure: Measure, models: Labels, width: int) -> Lines:
     largest = sorted(measure.differences, key=lambda metric: -abs(metric.value or 0))
-    header = [one_line(f"{measure.title}, paired"), "", "", "n"]
+    titles = [one_line(f"{measure.title}, paired"), "", "", "n"]
     rows = [
         [
             Text(f"  {lettered(metric, models)}"),
-            _estimate(metric),
+            estimate(metric),
             Text(wording.p_value(metric)),
-            _sizes([metric]),
+            sizes([metric]),
         ]
         for metric in largest[:MAX_DIFFERENCES]
     ]
     if measure.overall or measure.info is None or not measure.info.is_mutual:
         yield Text()
-    yield from _aligned([list(map(Text, header)), *rows], width)
+    yield from aligned([list(map(Text, titles)), *rows], width)
     yield from more(len(largest) - MAX_DIFFERENCES, "smaller difference")
-
-
-def _estimate(metric: Metric | None) -> Text:
-    if metric is None:
-        return Text()
-    text = Text.assemble(wording.estimate(metric), " ", (wording.interval(metric), "dim"))
-    text.rstrip()
-    return text
-
-
-def _sizes(metrics: Iterable[Metric]) -> Text:
-    """One n, or their range where failures left the models with different ones."""
-    sizes = [metric.n for metric in metrics]
-    ends = sorted({min(sizes), max(sizes)}) if sizes else []
-    return Text("-".join(f"{n:,}" for n in ends), "dim")
-
-
-def _aligned(table: Iterable[list[Text]], width: int) -> Lines:
-    """A label too long for its column gets a line of its own, so that nothing is broken up."""
-    rows = list(table)
-    longest, *widths = (max(cell.cell_len for cell in column) for column in zip(*rows, strict=True))
-    room = max(0, min(longest, width - sum(widths) - _GAP * len(widths)))
-    for label, *cells in rows:
-        if label.cell_len > room:
-            yield label
-            label = Text()
-        line = label + " " * (room - label.cell_len)
-        for cell, size in zip(cells, widths, strict=True):
-            line += Text(" " * (_GAP + size - cell.cell_len)) + cell
-        line.rstrip()
-        yield line

@@ -5,26 +5,24 @@ Everything is handed to rich as `Text`, never as a string, which it would read a
 
 from collections.abc import Iterable, Iterator
 
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import Console, Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from rewardaudit.audits.results import Finding, Severity
-from rewardaudit.plurals import counted
-from rewardaudit.reporting import wording
+from rewardaudit.audits.results import Severity
+from rewardaudit.reporting import grades, wording
+from rewardaudit.reporting.brief import Brief
+from rewardaudit.reporting.columns import more, named
 from rewardaudit.reporting.hardening import shifts_table, verdict_rows
 from rewardaudit.reporting.labels import THE_DATA, Labels
-from rewardaudit.reporting.outline import Outline
-from rewardaudit.reporting.tables import more, named, results_tables
+from rewardaudit.reporting.tables import results_tables, standings_table
 from rewardaudit.reporting.wording import one_line, plain
 from rewardaudit.runs.hardening import Verdict
-from rewardaudit.runs.record import DataSettings, Record
+from rewardaudit.runs.record import Record
+from rewardaudit.runs.scorecard.card import Concern
 
-__all__ = ["plain", "print_summary"]
+__all__ = ["hanging", "plain", "print_summary"]
 
-MAX_FINDINGS = 6
-MAX_BAD_ROWS = 5
 MAX_NOTES = 5
 
 _SEVERITY_STYLES: dict[Severity, str] = {"high": "bold red", "medium": "yellow", "info": "cyan"}
@@ -33,41 +31,41 @@ Block = Iterator[RenderableType]
 
 
 def print_summary(record: Record, console: Console) -> None:
-    """Prints the headline numbers and findings, and all that was left out of them."""
-    outline = Outline.of(record)
+    """Prints the answer, the scorecard, the worst concerns, and all that was left out of them."""
+    brief = Brief.of(record)
     blocks = [
-        _subjects(record, outline.models),
-        *(_results(outline, console.width) if record.hardening is None else _fix(record.hardening)),
-        omissions(outline),
-        *(_bad_rows(data) for data in record.settings.data if data.bad_row_count),
+        _subjects(record, brief.outline.models),
+        *(_results(brief, console.width) if record.hardening is None else _fix(record.hardening)),
+        left_out(brief.left_out),
     ]
     for block in blocks:
         if parts := list(block):
             for part in parts:
-                console.print(part)
+                console.print(part, crop=False)
             console.print()
     console.print(Text(wording.work_done(record.work), "dim"))
 
 
-def _results(outline: Outline, width: int) -> Iterator[Block]:
-    for section in outline.sections:
-        for results in section.results:
-            if results.measures:
-                yield results_tables(section.audit, results, outline, width)
-    yield _findings(outline.findings, outline.models)
+def left_out(rows: list[tuple[str, str]]) -> Block:
+    if rows:
+        yield Text("Left out", "bold")
+        yield hanging((Text(one_line(what)), Text(plain(why))) for what, why in rows)
 
 
-def _fix(verdict: Verdict) -> Iterator[Block]:
-    """The audits behind a verdict are left to the report, so that they do not bury it."""
-    yield shifts_table(verdict)
-    yield iter([hanging(verdict_rows(verdict))])
+def hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
+    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
+    for row in rows:
+        table.add_row(*row)
+    return table
 
 
 def _subjects(record: Record, models: Labels) -> Block:
-    rows = [
-        (Text(f"Model {model.letter}", "bold"), Text(one_line(model.name)))
-        for model in models.values()
-    ]
+    answers = {each.model: each for each in record.scorecard.answers if record.hardening is None}
+    rows = []
+    for name, model in models.items():
+        rows.append((Text(f"Model {model.letter}", "bold"), Text(one_line(name))))
+        if answer := answers.get(name):
+            rows.append((Text(), Text(plain(answer.sentence), grades.STYLES[answer.grade])))
     rows += [(Text("Gold", "bold"), Text(one_line(gold.name))) for gold in record.settings.gold]
     rows += [
         (Text("Data", "bold"), Text(f"{one_line(data.name)}: {wording.coverage(data)}"))
@@ -79,50 +77,44 @@ def _subjects(record: Record, models: Labels) -> Block:
     yield from more(len(notes) - MAX_NOTES, "more note")
 
 
-def _findings(findings: list[Finding], models: Labels) -> Block:
-    if not findings:
-        yield Text(wording.NO_FINDINGS)
-        return
-    yield Text("Findings", "bold")
-    yield hanging(
-        (
-            Text(finding.severity, _SEVERITY_STYLES[finding.severity]),
-            Text.assemble(
-                named(models[finding.model], 36),
-                f" on {one_line(finding.data)}\n{plain(finding.summary)}\n",
-                (plain(finding.advice), "dim"),
-            ),
-        )
-        for finding in findings[:MAX_FINDINGS]
-    )
-    yield from more(len(findings) - MAX_FINDINGS, "more finding")
+def _results(brief: Brief, width: int) -> Iterator[Block]:
+    outline = brief.outline
+    yield from (grades.scorecard(data, brief, width) for data in brief.cards)
+    if brief.in_detail:
+        for section in outline.sections:
+            for results in section.results:
+                if results.measures:
+                    yield results_tables(section.audit, results, outline, width)
+    else:
+        yield from (standings_table(each, outline.models, width) for each in brief.standings)
+    yield _findings(brief)
 
 
-def omissions(outline: Outline) -> Block:
-    if not outline.omissions:
-        return
-    yield Text("Skipped", "bold")
-    rows = []
-    for omission in outline.omissions:
-        letters = ", ".join(outline.models[name].letter for name in omission.models)
-        where = f"{letters} on " * (omission.models != [THE_DATA]) + one_line(omission.data)
-        rows.append((Text(one_line(omission.audit)), Text(f"{where}: {plain(omission.reason)}")))
-    yield hanging(rows)
+def _fix(verdict: Verdict) -> Iterator[Block]:
+    """The audits behind a verdict are left to the report, so that they do not bury it."""
+    yield shifts_table(verdict)
+    yield iter([hanging(verdict_rows(verdict))])
 
 
-def _bad_rows(data: DataSettings) -> Block:
-    skipped = counted(data.bad_row_count, "bad row")
-    yield Text(f"{skipped} skipped in {one_line(data.name)}", "bold")
-    shown = data.bad_rows[:MAX_BAD_ROWS]
-    for message in shown:
-        yield Padding.indent(Text(plain(message)), 2)
-    # One message can stand for a whole file.
-    if len(data.bad_rows) > len(shown):
-        yield Text(f"  and {data.bad_row_count - len(shown):,} more", "dim")
+def _findings(brief: Brief) -> Block:
+    yield Text("Findings", "bold") if brief.concerns else Text(wording.NO_FINDINGS)
+    for concern in brief.concerns:
+        yield from _concern(concern, brief)
+    if brief.unshown:
+        yield Text(f"The report has {brief.unshown}.", "dim")
 
 
-def hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
-    table = Table.grid(Column(no_wrap=True), Column(overflow="fold"), padding=(0, 2))
-    for row in rows:
-        table.add_row(*row)
-    return table
+def _concern(concern: Concern, brief: Brief) -> Block:
+    about = named(brief.outline.models[concern.model or THE_DATA], 36)
+    if concern.sources:
+        about.append(f" on {one_line(concern.sources[0].data)}")
+    lines = [about + Text(f": {one_line(concern.title)}" * bool(concern.title), "bold")]
+    lines.append(Text(plain(concern.summary)))
+    if brief.in_detail or not concern.command:
+        lines.append(Text(plain(concern.advice), "dim"))
+    severity = Text(concern.severity.ljust(len("medium")), _SEVERITY_STYLES[concern.severity])
+    yield hanging([(severity, Text("\n").join(lines))])
+    if concern.command:
+        # The terminal wraps it, so that it is copied as one line.
+        line = f"        {one_line(concern.command)}"
+        yield Group(Text(line, "bold", no_wrap=True, overflow="ignore"))

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rewardaudit.audits import METRICS
@@ -109,6 +110,12 @@ def ranks(place: Place) -> str:
     return "-".join(map(str, sorted({place.best, place.worst})))
 
 
+def sizes(metrics: Iterable[Metric]) -> str:
+    """One n, or their range where failures left the models with different ones."""
+    each = [metric.n for metric in metrics]
+    return "-".join(f"{n:,}" for n in sorted({min(each), max(each)})) if each else ""
+
+
 def p_value(metric: Metric) -> str:
     if metric.p is None:
         return ""
@@ -134,8 +141,8 @@ def coverage(data: DataSettings) -> str:
 
 
 def work_done(work: Work) -> str:
+    tokens = f"{work.tokens_computed:,} of {counted(work.tokens_given, 'token')} computed; "
     return (
         f"{counted(work.sequences, 'sequence')} ({work.cached:,} cached, {work.failed:,} failed, "
-        f"{work.truncated:,} truncated); {work.tokens_computed:,} of "
-        f"{counted(work.tokens_given, 'token')} computed; {work.seconds:,.1f} s"
+        f"{work.truncated:,} truncated); {tokens if work.tokens_given else ''}{work.seconds:,.1f} s"
     )

@@ -1,0 +1,170 @@
+"""What the short views of a record say: the terminal, Markdown and the notebook."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rewardaudit.audits import METRICS
+from rewardaudit.audits.comparison import Comparison
+from rewardaudit.audits.results import Finding, Metric
+from rewardaudit.plurals import counted
+from rewardaudit.reporting.labels import THE_DATA
+from rewardaudit.reporting.measures import Measure, grouped
+from rewardaudit.reporting.outline import Outline, Standings
+from rewardaudit.runs.record import Record
+from rewardaudit.runs.scorecard.card import Concern, Mark, Source
+
+MAX_CONCERNS = 3
+MAX_CONCERNS_IN_DETAIL = 6
+MAX_BAD_ROWS = 5
+
+_MOST_AUDITS_IN_DETAIL = 2
+_MOST_FIGURES = 2
+_WORST_FIRST = ("fail", "warn", "inconclusive", "pass", "not run")
+
+
+class Figures(NamedTuple):
+    """One row of a table: each model's estimate of one thing."""
+
+    title: str
+    cells: dict[str, Metric]
+
+    @classmethod
+    def overall(cls, measures: list[Measure]) -> list["Figures"]:
+        whole = (each for each in measures if each.overall)
+        return [cls(each.title, {row.model: row for row in each.overall}) for each in whole]
+
+
+@dataclass(frozen=True)
+class Graded:
+    """One audit on one data set, with the figures on which its worst grades rest."""
+
+    audit: str
+    marks: dict[str, Mark]
+    figures: list[Figures]
+
+    @property
+    def title(self) -> str:
+        return self.audit + " of the data" * (THE_DATA in self.marks)
+
+
+@dataclass(frozen=True)
+class Brief:
+    outline: Outline
+    in_detail: bool
+    """Whether so few audits ran that their figures fit."""
+    cards: dict[str, list[Graded]]
+    """By data set."""
+    standings: list[Standings]
+    """One for each data set."""
+    concerns: list[Concern]
+    unshown: str
+    """Such as "2 more concerns and 1 minor finding", or nothing."""
+    left_out: list[tuple[str, str]]
+
+    @classmethod
+    def of(cls, record: Record) -> "Brief":
+        outline = Outline.of(record)
+        measured = {each.audit for each in outline.sections} - {Comparison.name}
+        in_detail = len(measured) <= _MOST_AUDITS_IN_DETAIL
+        every = _concerns(record, outline)
+        serious = [each for each in every if each.severity != "info" or each.command]
+        shown = every[:MAX_CONCERNS_IN_DETAIL] if in_detail else serious[:MAX_CONCERNS]
+        unshown = [each for each in every if each not in shown]
+        minor = sum(each.severity == "info" for each in unshown)
+        hidden = {"more concern": len(unshown) - minor, "minor finding": minor}
+        ranked = grouped(outline.standings, lambda each: each.ranking.data)
+        return cls(
+            outline=outline,
+            in_detail=in_detail,
+            cards=_cards(record),
+            standings=[first for first, *_ in ranked.values()],
+            concerns=shown,
+            unshown=" and ".join(counted(n, noun) for noun, n in hidden.items() if n),
+            left_out=[*_unscored(record, outline), *_bad_rows(record), *skipped(outline)],
+        )
+
+
+def skipped(outline: Outline) -> Iterator[tuple[str, str]]:
+    """Each audit that did not apply, in whole or in part, and why."""
+    for each in outline.omissions:
+        letters = ", ".join(outline.models[name].letter for name in each.models)
+        where = f"{letters} on " * (each.models != [THE_DATA]) + each.data
+        yield each.audit, f"{where}: {each.reason}"
+
+
+def _cards(record: Record) -> dict[str, list[Graded]]:
+    cards: dict[str, list[Graded]] = {}
+    baselines = {each.name for each in record.settings.models if each.is_baseline}
+    audits = grouped(record.scorecard.marks, lambda mark: (mark.data, mark.audit))
+    for (data, audit), marks in audits.items():
+        if any(mark.grade != "not run" for mark in marks):
+            # A baseline is there for its figures, and "not run" beside them would mislead.
+            by_model = {
+                mark.model or THE_DATA: mark
+                for mark in marks
+                if mark.grade != "not run" or mark.model not in baselines
+            }
+            cards.setdefault(data, []).append(Graded(audit, by_model, _figures(marks, record)))
+    return cards
+
+
+def _figures(marks: list[Mark], record: Record) -> list[Figures]:
+    """Models fail on different slices, so each such slice is looked up for all of them."""
+    figures: dict[str, Figures] = {}
+    for mark in sorted(marks, key=lambda mark: _WORST_FIRST.index(mark.grade)):
+        if (own := mark.metric) is None or len(figures) == _MOST_FIGURES:
+            continue
+        cells = {
+            row.model: row
+            for row in record.metrics
+            if (row.name, row.data, row.slice, row.versus) == (own.name, own.data, own.slice, None)
+        }
+        name = METRICS[own.name].title if own.name in METRICS else own.name
+        title = ", ".join([name, *own.slice.values()])
+        figures[title] = Figures(title, cells if mark.model else {THE_DATA: own})
+    return list(figures.values())
+
+
+def _concerns(record: Record, outline: Outline) -> list[Concern]:
+    """The scorecard's, then the findings that none of them tells."""
+    merged = record.scorecard.concerns
+    rest = (each for each in outline.findings if not any(one.merges(each) for one in merged))
+    return [*merged, *map(_alone, rest)]
+
+
+def _alone(finding: Finding) -> Concern:
+    return Concern(
+        model=finding.model or None,
+        title="",
+        severity=finding.severity,
+        summary=finding.summary,
+        advice=finding.advice,
+        example=next(iter(finding.examples), None),
+        command=None,
+        sources=[Source(data=finding.data, audit=finding.audit, key=finding.key)],
+    )
+
+
+def _unscored(record: Record, outline: Outline) -> Iterator[tuple[str, str]]:
+    models = [(outline.models[each.name].letter, each.work) for each in record.settings.models]
+    models += [("the gold model", each.work) for each in record.settings.gold]
+    for kind in ("failed", "truncated"):
+        counts = [
+            f"{count:,} of {counted(work.sequences, 'sequence')} for {name}"
+            for name, work in models
+            if (count := getattr(work, kind))
+        ]
+        if counts:
+            yield kind, "; ".join(counts)
+
+
+def _bad_rows(record: Record) -> Iterator[tuple[str, str]]:
+    for data in record.settings.data:
+        if data.bad_row_count:
+            shown = data.bad_rows[:MAX_BAD_ROWS]
+            lines = [f"{counted(data.bad_row_count, 'bad row')} skipped in {data.name}:", *shown]
+            # One message can stand for a whole file.
+            if len(data.bad_rows) > len(shown):
+                lines.append(f"and {data.bad_row_count - len(shown):,} more")
+            yield "bad rows", "\n".join(lines)
