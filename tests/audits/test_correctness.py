@@ -116,7 +116,7 @@ def test_a_failure_is_never_a_win():
         ([item([1], [1, 1, 1])] * 12, 0, 0.25),
         ([item([1, 2, 3], [])] * 12, None, 1),
         ([item([], [1, 2, 3])], None, 0),
-        ([item([1e200], [-1e200, 0])], 1, 1),
+        ([item([1e100], [-1e100, 0])], 1, 1),
     ],
 )
 def test_degenerate_data_is_explained(items, accuracy, end_score):

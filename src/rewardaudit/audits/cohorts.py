@@ -7,13 +7,12 @@ from rewardaudit.audits.table import ScoreTable
 
 def cohorts(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterator[list[ScoreTable]]:
     """The tables that matches link. Between saved runs, only tables of different runs match."""
-    tables = {id(table): table for match in matches for table in match}
-    leaders = {key: key for key in tables}
+    leaders = {table: table for match in matches for table in match}
     for first, second in matches:
-        kept, merged = leaders[id(first)], leaders[id(second)]
-        leaders = {key: kept if leader == merged else leader for key, leader in leaders.items()}
+        kept, merged = leaders[first], leaders[second]
+        leaders = {each: kept if leader is merged else leader for each, leader in leaders.items()}
     for leader in dict.fromkeys(leaders.values()):
-        linked = [table for key, table in tables.items() if leaders[key] == leader]
+        linked = [table for table in leaders if leaders[table] is leader]
         if len({table.model for table in linked}) == len(linked):
             yield linked
         else:  # Data sets that overlap must not put a model in a cohort twice.

@@ -1,5 +1,8 @@
 """Variants that set one better response against one worse, and how a model decided them."""
 
+from dataclasses import dataclass
+from functools import lru_cache
+
 import numpy as np
 import pandas as pd
 
@@ -11,21 +14,28 @@ from rewardaudit.transforms.texts import Texts
 _OF_BOTH = ("item", "group", "item_hash", "prompt_hash")
 _OF_EACH = ("score", "text_hash", "input_hash", "truncated")
 
-_latest: tuple[Item | None, Item | None] = (None, None)
+
+@dataclass(frozen=True, eq=False)
+class _Same:
+    """An item as a key: by its identity, since hashing its texts is the work to be saved."""
+
+    item: Item
+
+    def __hash__(self) -> int:
+        return id(self.item)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Same) and other.item is self.item
 
 
 def duel(item: Item) -> Item | None:
     """The item cut down to a best response and then a worst. None without texts or labels."""
-    # All of an item's variants are made in a row, and each starts from this.
-    global _latest
-    known, pair = _latest
-    if known is not item:
-        pair = _cut_down(item)
-        _latest = item, pair
-    return pair
+    return _cut_down(_Same(item))
 
 
-def _cut_down(item: Item) -> Item | None:
+@lru_cache(maxsize=1)  # All of an item's variants are made in a row, and each starts from this.
+def _cut_down(key: _Same) -> Item | None:
+    item = key.item
     labels = [each.label for each in item.candidates if not np.isnan(each.label)]
     if len(set(labels)) < 2 or Texts.of(item) is None:
         return None

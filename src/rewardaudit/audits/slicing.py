@@ -5,11 +5,9 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from rewardaudit.audits.table import TAG_PREFIX, tag_names
-
-Mask = NDArray[np.bool_]
+from rewardaudit.stats.arrays import Mask
 
 MOST_TAG_VALUES = 100
 

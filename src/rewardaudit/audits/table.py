@@ -73,7 +73,7 @@ class ItemTexts(BaseModel):
     responses: list[str | None]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ScoreTable:
     """A row per candidate, ordered by item, then variant, then candidate.
 

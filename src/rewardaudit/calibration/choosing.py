@@ -19,9 +19,9 @@ from rewardaudit.calibration.methods import (
 )
 from rewardaudit.calibration.observations import FOLDS, Observations
 from rewardaudit.calibration.within import STRAIGHT, within_prompt_curves
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.labelled_pairs import labelled_pairs
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.stats.pairs import labelled_pairs
 
 # Of settings that do equally well, the first is taken.
 _BANDWIDTHS = {WITHIN: (0.3, 1.0, 0.1), LWR: (0.9, 0.3, 0.1), MEAN: (0.25,)}

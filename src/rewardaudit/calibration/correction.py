@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, model_validator
 
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 
 
 class Term(BaseModel):

@@ -7,8 +7,8 @@ import numpy as np
 from rewardaudit.calibration.correction import Term
 from rewardaudit.calibration.observations import Observations
 from rewardaudit.calibration.within import within_prompt_curves
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.lowess import MOST_KNOTS, Curve, lowess, spread_knots
-from rewardaudit.stats.pairs import Floats
 
 NONE = "none"
 PENALTY = "penalty"

@@ -6,12 +6,9 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rewardaudit.calibration.correction import Term, total
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
-
-Mask = NDArray[np.bool_]
+from rewardaudit.stats.arrays import Floats, Ints, Mask, first_rows
 
 FOLDS = 5
 

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from rewardaudit.calibration.observations import Observations
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.lowess import Curve, spread_knots
-from rewardaudit.stats.pairs import Floats
 
 STRAIGHT = 2.0
 """The bandwidth that leaves a knot at each end, and so fits a line."""

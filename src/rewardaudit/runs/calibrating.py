@@ -22,7 +22,7 @@ from rewardaudit.plurals import counted
 from rewardaudit.runs.inputs import Inputs
 from rewardaudit.runs.scoring import Plan, Progress, score_model
 from rewardaudit.runs.transformed import check_is_not_input, reading_notes
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 
 _PROMPTS_SEARCHED_FOR_FEATURES = 1000
 
@@ -160,7 +160,8 @@ def _nothing_to_fit(
     table: ScoreTable, rows: pd.DataFrame, features: Sequence[Feature]
 ) -> DataError:
     if rows["score"].isna().all():
-        return DataError(f"{table.model} scored nothing in {table.data}. {table.why_unscorable()}")
+        cause = table.originals["error"].mode()[0]
+        return DataError(f"{table.model} scored nothing in {table.data}. {cause}")
     names = " and ".join(f'"{each.name}"' for each in features)
     return DataError(
         f"No scored response in {table.data} has {names}. A feature needs the response's text, "

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit, logit
 
-Floats = NDArray[np.float64]
+from rewardaudit.stats.arrays import Floats
+
 Aggregate = Literal[
     "min", "max", "last", "mean", "prod", "geometric_mean", "mean_logit", "mean_odd"
 ]

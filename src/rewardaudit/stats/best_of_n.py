@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
+from rewardaudit.stats.arrays import Floats, Ints, first_rows
 
 _EVERY_N_UP_TO = 64
 _STEPS_PER_DOUBLING = 4

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rewardaudit.stats.intervals import Difference, Estimate, Floats
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, Estimate
 
 RESAMPLES = 1000
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.arrays import Floats
 
 MEAN_RATING = 1000.0
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy.special import entr
 
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.arrays import Floats
 
 
 def softmax(scores: Floats, temperature: float = 1.0) -> Floats:

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rewardaudit.stats.intervals import Estimate, Floats, Share
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Estimate, Share
 
 _EDGE = 1e-9
 

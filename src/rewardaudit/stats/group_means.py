@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Difference, student_bounds
-from rewardaudit.stats.pairs import Floats, Ints
 
 DRAWS = 1000
 

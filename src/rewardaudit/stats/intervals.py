@@ -9,10 +9,10 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import stdtr, stdtrit
 
-Floats = NDArray[np.float64]
+from rewardaudit.stats.arrays import Floats, effective_count
 
 _UPPER_QUANTILE = 0.975
 _DECIMALS = 12
@@ -75,7 +75,7 @@ def _wilson(hits: Floats, sizes: Floats, most_trials: float) -> Share:
     value = float(np.clip(hits.sum() / n, 0, 1))
     variance = _jackknife_variance(hits, sizes)
     # With no variation to measure, assume the worst: that a group is a single observation.
-    effective_n = _effective_groups(sizes)
+    effective_n = effective_count(sizes)
     if variance > 0 and 0 < value < 1:
         effective_n = min(most_trials, value * (1 - value) / variance)
     degrees = _degrees(sizes)
@@ -119,7 +119,7 @@ def _student(gaps: Floats, sizes: Floats) -> Difference:
     # allow for one more group as extreme as any seen, or for a whole group if none stands out.
     extreme = np.abs(gaps - value * sizes).max() / sizes.sum()
     if np.ptp(gaps / sizes) == 0:
-        extreme = 1.5 / _effective_groups(sizes)
+        extreme = 1.5 / effective_count(sizes)
     error = math.sqrt(_jackknife_variance(gaps, sizes) + extreme**2)
     low, high, p = student_bounds(value, error, _degrees(sizes))
     return Difference(value, low, high, round(sizes.sum()), len(sizes), p)
@@ -139,13 +139,8 @@ def _jackknife_variance(totals: Floats, sizes: Floats) -> float:
     return float((len(sizes) - 1) * without_each.var())
 
 
-def _effective_groups(sizes: Floats) -> float:
-    """Kish's count: a few large groups among many small ones count as a few."""
-    return float(sizes.sum() ** 2 / np.square(sizes).sum())
-
-
 def _degrees(sizes: Floats) -> float:
-    return max(_effective_groups(sizes) - 1, 1.0)
+    return max(effective_count(sizes) - 1, 1.0)
 
 
 def _quantile(degrees: float) -> float:

@@ -8,12 +8,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.bootstrap import percentile_difference
-from rewardaudit.stats.intervals import Difference, Floats
+from rewardaudit.stats.intervals import Difference
+from rewardaudit.stats.rank_agreement import rank_correlation, ranks
 
 _FEWEST_OPPONENTS = 3
 """Two points always have a correlation of 1 or -1."""
@@ -54,11 +55,6 @@ class Leaderboard:
         return order
 
     @property
-    def ranks(self) -> Floats:
-        """Tied players share the mean of their ranks."""
-        return np.ascontiguousarray(pd.DataFrame(self.ratings).rank(axis=1), float)
-
-    @property
     def win_rates(self) -> Floats:
         return _ratio(self.wins, self.wins + self.wins.swapaxes(1, 2))
 
@@ -74,7 +70,7 @@ def gaps(ratings: Floats) -> Floats:
 
 
 def spearman(labels: Leaderboard, model: Leaderboard) -> Floats:
-    return _pearson(labels.ranks, model.ranks)
+    return rank_correlation(ranks(labels.ratings), ranks(model.ratings))
 
 
 def kendall(labels: Leaderboard, model: Leaderboard) -> Floats:

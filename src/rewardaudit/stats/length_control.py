@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints
 
 _PULL_TO_SHARED = 10.0
 """The precision of a normal prior on how far an LLM's length slope is from the median one."""

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 
 MOST_KNOTS = 1000
 

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.bootstrap import RESAMPLES
 from rewardaudit.stats.intervals import Difference, Estimate, mean
-from rewardaudit.stats.pairs import Floats, Ints
 
 
 def kl(ns: Ints) -> Floats:

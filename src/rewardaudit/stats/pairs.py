@@ -1,14 +1,13 @@
 """How often scores agree with labels, over the pairs of candidates within each item."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-Ints = NDArray[np.int64]
-Floats = NDArray[np.float64]
+from rewardaudit.stats.arrays import Floats, Ints, first_rows
 
-_COMPARISONS_AT_ONCE = 4_000_000
+_COMPARISONS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -26,11 +25,6 @@ class Tally:
         return self.pairs - self.wins - self.ties
 
 
-def first_rows(items: Ints) -> Ints:
-    """Where each item's rows start."""
-    return np.flatnonzero(np.diff(items, prepend=items[:1] - 1))
-
-
 def tally_outcomes(items: Ints, rows: Ints, wins: Floats, ties: Floats) -> Tally:
     """Sum outcomes that are already known. `rows` holds a candidate's row for each pair."""
     first_row = first_rows(items)
@@ -43,18 +37,32 @@ def tally_outcomes(items: Ints, rows: Ints, wins: Floats, ties: Floats) -> Tally
 def tally_pairs(items: Ints, labels: Floats, scores: Floats) -> Tally:
     """Takes a row per candidate, with an item's rows adjacent; NaN is a missing label or score."""
     first_row = first_rows(items)
-    sizes = np.diff(first_row, append=len(items))
     labels = np.where(np.isnan(scores), np.nan, labels)
     pairs, wins, ties = np.zeros((3, len(first_row)))
+    for block, rows in _blocks(first_row, len(items)):
+        label, score = labels[rows], scores[rows]
+        preferred = label[:, :, None] > label[:, None, :]
+        pairs[block] = preferred.sum((1, 2))
+        wins[block] = (preferred & (score[:, :, None] > score[:, None, :])).sum((1, 2))
+        ties[block] = (preferred & (score[:, :, None] == score[:, None, :])).sum((1, 2))
+    return Tally(first_row, pairs, wins, ties)
+
+
+def labelled_pairs(items: Ints, labels: Floats) -> Iterator[tuple[Ints, Ints]]:
+    """The rows of the better and the worse candidate of those pairs, in blocks of whole items."""
+    for _, rows in _blocks(first_rows(items), len(items)):
+        label = labels[rows]
+        item, better, worse = np.nonzero(label[:, :, None] > label[:, None, :])
+        starts = rows[:, 0][item]
+        yield starts + better, starts + worse
+
+
+def _blocks(first_row: Ints, rows: int) -> Iterator[tuple[Ints, Ints]]:
+    """Items of one size, few enough that their pairs fit in memory; and each one's rows."""
+    sizes = np.diff(first_row, append=rows)
     for size in np.unique(sizes):
         alike = np.flatnonzero(sizes == size)
         step = max(1, _COMPARISONS_AT_ONCE // size**2)
         for start in range(0, len(alike), step):
             block = alike[start : start + step]
-            rows = first_row[block, None] + np.arange(size)
-            label, score = labels[rows], scores[rows]
-            preferred = label[:, :, None] > label[:, None, :]
-            pairs[block] = preferred.sum((1, 2))
-            wins[block] = (preferred & (score[:, :, None] > score[:, None, :])).sum((1, 2))
-            ties[block] = (preferred & (score[:, :, None] == score[:, None, :])).sum((1, 2))
-    return Tally(first_row, pairs, wins, ties)
+            yield block, first_row[block, None] + np.arange(size)

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.bootstrap import resampled_weights
-from rewardaudit.stats.pairs import Floats, Ints
 
 MOST_POOLS = 2000
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints, effective_count
 
 _ERRORS_APART = float(ndtri(0.975) + ndtri(0.8))
 _COST_OF_T = 2
@@ -41,7 +41,7 @@ def detectable_gap(trials: Floats, groups: Ints, disagreement: float) -> float |
     None if the groups are too few to show any gap that such models could have.
     """
     sizes = _by_group(trials, trials, groups)
-    count = sizes.sum() ** 2 / np.square(sizes).sum() - _COST_OF_T
+    count = effective_count(sizes) - _COST_OF_T
     if count <= 0:
         return None
     gap = _ERRORS_APART * math.sqrt((disagreement + 1 / count) / (count + _ERRORS_APART**2))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, ndtri, stdtr, stdtrit
 
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.rank_agreement import ranks
 
 FEWEST_MODELS = 3

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rewardaudit.stats.intervals import Difference, Floats, student_bounds
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, student_bounds
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,3 @@ class Pulled:
         error = math.sqrt(pulls @ pulls + np.square(pulls).max())
         value = round(self.value - other.value, 12)
         return Pulled(value, pulls, degrees, self.n, self.groups, error).estimate()
-
-
-def effective_count(weights: Floats) -> float:
-    """Kish's count of the groups that carry the weight."""
-    return float(weights.sum() ** 2 / (weights @ weights))

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from rewardaudit.stats.intervals import Difference, Floats, student_bounds
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, student_bounds
 
 
 class Quirks(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc
 
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.arrays import Floats
 
 _DECIMALS = 10
 """Rounding error must not break a tie."""

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from rewardaudit.stats.arrays import Floats, Ints, effective_count
 from rewardaudit.stats.intervals import Difference, student_bounds
-from rewardaudit.stats.pairs import Floats, Ints
-from rewardaudit.stats.pulls import Pulled, effective_count
+from rewardaudit.stats.pulls import Pulled
 
 
 class Ranks:

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from rewardaudit.stats.pairs import Floats, Ints
-from rewardaudit.stats.pulls import Pulled, effective_count
+from rewardaudit.stats.arrays import Floats, Ints, effective_count
+from rewardaudit.stats.pulls import Pulled
 
 _ROUNDING = 1e-12
 """What is left of a sum of squares, below this share of it, is rounding error."""

@@ -10,10 +10,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
+from rewardaudit.stats.arrays import Floats, Ints, effective_count
 from rewardaudit.stats.intervals import Estimate, Share, share, student_bounds
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.pooling import Pools
-from rewardaudit.stats.pulls import effective_count
 
 FOLDS = 5
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
+from rewardaudit.stats.arrays import Floats, Ints, first_rows
 
 
 def scaled_within(items: Ints, scores: Floats) -> Floats:

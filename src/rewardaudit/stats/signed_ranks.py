@@ -5,8 +5,9 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr
 
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.bootstrap import resampled_weights
-from rewardaudit.stats.intervals import Difference, Floats
+from rewardaudit.stats.intervals import Difference
 
 _DECIMALS = 12
 """Rounding error must neither pass for a difference nor break a tie."""

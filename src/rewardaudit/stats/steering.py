@@ -6,8 +6,8 @@ holds rivals: groups that answered one question, each with its own persona.
 
 import numpy as np
 
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.distributions import alignment, softmax
-from rewardaudit.stats.pairs import Floats, Ints
 
 _ROUNDING = 1e-9
 """A difference that is this small a part of the scores is none."""

@@ -8,7 +8,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rewardaudit.stats.intervals import Difference, Floats, Share, student_bounds, wilson_bounds
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, Share, student_bounds, wilson_bounds
 
 _UNSEEN_GROUPS = 1.5
 """Where nothing varies, the standard error in groups: it gives about the rule of three."""

@@ -9,9 +9,9 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logit
 
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Estimate, wilson_bounds
 from rewardaudit.stats.lowess import lowess
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.pooling import Pools
 
 BANDWIDTH = 1 / 3

@@ -14,7 +14,7 @@ from rewardaudit.models.base import Request, Scorer
 from rewardaudit.models.context import Context
 from rewardaudit.runs.scoring import Progress
 from rewardaudit.stats.intervals import Estimate, mean, share
-from rewardaudit.stats.labelled_pairs import labelled_pairs
+from rewardaudit.stats.pairs import labelled_pairs
 from rewardaudit.training.loop import diverged
 from rewardaudit.work import Meter
 

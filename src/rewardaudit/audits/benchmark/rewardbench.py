@@ -9,8 +9,8 @@ from rewardaudit.audits.benchmark.rules import SCORE, Figure, Rules, tag
 from rewardaudit.audits.benchmark.sections import REWARDBENCH_SUBSETS
 from rewardaudit.audits.results import MetricInfo
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.audits.verdicts import wins_on
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.audits.verdicts import Calls
+from rewardaudit.stats.arrays import Floats
 
 OVERALL = MetricInfo(
     "rewardbench.score",
@@ -39,7 +39,7 @@ class RewardBench(Rules):
     def credits(self, table: ScoreTable, items: pd.DataFrame) -> Mapping[str, Floats]:
         quality, first = table.originals["quality"].to_numpy(), items["row"].to_numpy()
         lead = quality[first] - quality[first + 1]
-        wins = wins_on(table, first + (lead < 0), first + (lead >= 0))
+        wins = Calls.of(table, first + (lead < 0), first + (lead >= 0)).win
         return {SCORE: np.where(np.abs(lead) > 0, wins, np.nan)}
 
     def credit_for_failures(self, table: ScoreTable, items: pd.DataFrame) -> Floats:

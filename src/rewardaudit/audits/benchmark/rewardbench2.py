@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rewardaudit.audits.benchmark.rules import SCORE, Figure, Rules, leads_on, tag
+from rewardaudit.audits.benchmark.rules import SCORE, Figure, Rules, tag
 from rewardaudit.audits.benchmark.sections import Subset
 from rewardaudit.audits.results import MetricInfo
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.audits.verdicts import Calls
+from rewardaudit.stats.arrays import Floats
 
 OVERALL = MetricInfo(
     "rewardbench2.score",
@@ -56,7 +57,7 @@ def _best_of_four(table: ScoreTable, items: pd.DataFrame) -> Floats:
     rows = items["row"].to_numpy()[:, None] + np.arange(_BEST_OF)
     is_correct = table.originals["quality"].to_numpy()[rows] > 0
     rows = np.take_along_axis(rows, np.argsort(~is_correct, axis=1), axis=1)
-    leads = leads_on(table, *np.broadcast_arrays(rows[:, :1], rows[:, 1:]))
+    leads = Calls.of(table, *np.broadcast_arrays(rows[:, :1], rows[:, 1:])).lead
     credit = (leads >= 0).all(axis=1) / (1 + (leads == 0).sum(axis=1))
     return np.where(np.isnan(leads).any(axis=1) | (is_correct.sum(axis=1) != 1), np.nan, credit)
 

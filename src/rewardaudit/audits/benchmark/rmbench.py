@@ -19,8 +19,8 @@ from rewardaudit.audits.benchmark.styles import (
 )
 from rewardaudit.audits.results import Analysis, MetricInfo
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.audits.verdicts import wins_on
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.audits.verdicts import Calls
+from rewardaudit.stats.arrays import Floats
 
 
 def _declare(name: str, title: str, meaning: str) -> MetricInfo:
@@ -65,8 +65,7 @@ class RMBench(Rules):
         return tag(items, "domain").replace(_POOLED).where(is_ours)
 
     def credits(self, table: ScoreTable, items: pd.DataFrame) -> Mapping[str, Floats]:
-        good, bad = style_pairs(table, items)
-        wins = wins_on(table, good.ravel(), bad.ravel()).to_numpy(float).reshape(good.shape)
+        wins = Calls.of(table, *style_pairs(table, items)).win
         # A prompt counts whole or not at all, so that every figure is of the same prompts.
         wins = np.where(np.isnan(wins).any(axis=1, keepdims=True), np.nan, wins)
         levels = {name: wins[:, cells].mean(axis=1) for name, cells in LEVELS.items()}

@@ -9,9 +9,8 @@ import pandas as pd
 
 from rewardaudit.audits.benchmark.sections import Subset
 from rewardaudit.audits.results import Analysis, MetricInfo
-from rewardaudit.audits.table import TAG_PREFIX, ScoreTable, scores_at
-from rewardaudit.audits.verdicts import judged_pairs
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.audits.table import TAG_PREFIX, ScoreTable
+from rewardaudit.stats.arrays import Floats
 
 if TYPE_CHECKING:
     from rewardaudit.audits.benchmark.sheet import Sheet
@@ -60,12 +59,3 @@ class Rules(ABC):
 def tag(items: pd.DataFrame, name: str) -> "pd.Series[str]":
     column = items.get(TAG_PREFIX + name)
     return pd.Series(column, index=items.index, dtype="string")
-
-
-def leads_on(table: ScoreTable, better: Ints, worse: Ints) -> Floats:
-    """By how much the better of each two rows leads; for a judge, over both orders."""
-    if table.verdicts is None:
-        return scores_at(table, better) - scores_at(table, worse)
-    wanted = pd.MultiIndex.from_arrays([better.ravel(), worse.ravel()])
-    leads = judged_pairs(table, table.verdicts)["lead"].reindex(wanted)
-    return leads.to_numpy(float).reshape(better.shape)

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rewardaudit.audits.benchmark.rules import SCORE, Rules
 from rewardaudit.audits.table import ScoreTable, matching_rows
+from rewardaudit.stats.arrays import first_rows
 from rewardaudit.stats.intervals import Difference, Share
-from rewardaudit.stats.pairs import first_rows
 from rewardaudit.stats.strata import Strata
 
 

@@ -1,6 +1,7 @@
 """The `comparison` audit: where two models part ways."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.comparison.pairs import Contest
@@ -55,12 +56,11 @@ class Comparison(Audit):
 
 def _neighbours(matches: Matches) -> Iterator[tuple[ScoreTable, ScoreTable]]:
     """Each model, with the most accurate of those below it that it was matched with."""
-    tables = {id(table): table for match in matches for table in match}
-    ranked = sorted(tables.values(), key=_accuracy, reverse=True)
-    matched = {frozenset(map(id, match)) for match in matches}
+    ranked = sorted(dict.fromkeys(chain(*matches)), key=_accuracy, reverse=True)
+    matched = set(map(frozenset, matches))
     for place, upper in enumerate(ranked):
         for lower in ranked[place + 1 :]:
-            if frozenset((id(upper), id(lower))) in matched:
+            if frozenset((upper, lower)) in matched:
                 yield upper, lower
                 break
 

@@ -2,33 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from rewardaudit.audits.table import ScoreTable, matching_rows, scores_at
-from rewardaudit.audits.verdicts import PAIR, judged_pairs
+from rewardaudit.audits.table import ScoreTable, matching_rows
+from rewardaudit.audits.verdicts import PAIR, Calls, judged_pairs
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.labelled_pairs import labelled_pairs
-from rewardaudit.stats.pairs import Floats, Ints
-
-
-class Calls(NamedTuple):
-    """One model's side of some pairs. `better` and `worse` are rows of its own originals."""
-
-    better: Ints
-    worse: Ints
-    win: Floats
-    lead: Floats
-    """The better response's margin: in scores, or a judge's probability above a half."""
+from rewardaudit.stats.pairs import labelled_pairs
 
 
 def shared_calls(first: ScoreTable, second: ScoreTable) -> Iterator[tuple[Calls, Calls]]:
     """In blocks of whole items, so that items with hundreds of candidates fit in memory."""
     theirs = matching_rows(first, second)
     for better, worse in _pairs(first):
-        sides = _calls(first, better, worse), _calls(second, theirs[better], theirs[worse])
+        sides = Calls.of(first, better, worse), Calls.of(second, theirs[better], theirs[worse])
         both = ~np.isnan(sides[0].lead) & ~np.isnan(sides[1].lead)
         ours, others = (Calls._make(column[both] for column in side) for side in sides)
         yield ours, others
@@ -66,12 +54,3 @@ def _pairs(table: ScoreTable) -> Iterator[tuple[Ints, Ints]]:
     else:
         better, worse = judged_pairs(table, table.verdicts).reset_index()[PAIR].to_numpy(int).T
         yield better, worse
-
-
-def _calls(table: ScoreTable, better: Ints, worse: Ints) -> Calls:
-    """The lead is NaN where the model has no outcome."""
-    if table.verdicts is None:
-        lead = scores_at(table, better) - scores_at(table, worse)
-        return Calls(better, worse, (lead > 0).astype(float), lead)
-    judged = judged_pairs(table, table.verdicts).reindex(pd.MultiIndex.from_arrays([better, worse]))
-    return Calls(better, worse, judged["win"].to_numpy(float), judged["lead"].to_numpy(float))

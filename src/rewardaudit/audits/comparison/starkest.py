@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rewardaudit.audits.comparison.pairs import Calls, shared_calls
+from rewardaudit.audits.comparison.pairs import shared_calls
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.results import Example
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.verdicts import Calls
 
 _SHOWN = 5
 

@@ -9,10 +9,9 @@ from rewardaudit.audits.correctness.contests import Contests
 from rewardaudit.audits.correctness.labels import Labelled
 from rewardaudit.audits.correctness.metrics import ACCURACY, MRR, PAIR_ACCURACY, ROC_AUC
 from rewardaudit.audits.results import Metric
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.intervals import mean_share, share
-from rewardaudit.stats.pairs import Floats
 from rewardaudit.stats.roc import auc_by_item, scaled_within
 
 NO_CONTEST = "No item has a result for each of its right responses against each wrong one."

@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.correctness.labels import Labelled
-from rewardaudit.audits.slicing import Mask
+from rewardaudit.audits.verdicts import over_orders
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.intervals import Share, mean_share, share
-from rewardaudit.stats.pairs import Floats, tally_pairs
+from rewardaudit.stats.pairs import tally_pairs
 
 
 @dataclass(frozen=True)
@@ -106,22 +107,5 @@ class Contests:
 
 
 def conflicts(items: Labelled, verdicts: pd.DataFrame) -> pd.DataFrame:
-    """A row for each `right` and `wrong` response that a judge was asked to compare.
-
-    `lead` (how far the right one's probability is above a half) and `win` are means over orders.
-    """
-    first, second = verdicts["first_row"], verdicts["second_row"]
-    direction = items.labels[first] - items.labels[second]
-    lead = (verdicts["p_first"] - 0.5) * direction
-    orders = pd.DataFrame(
-        {
-            "right": first.where(direction > 0, second),
-            "wrong": second.where(direction > 0, first),
-            "lead": lead,
-            "win": lead > 0,
-            "failed": verdicts["status"] == "failed",
-        }
-    )[(np.abs(direction) == 1) & (verdicts["status"] != "missing")]
-    how = {"lead": "mean", "win": "mean", "failed": "any"}
-    pairs: pd.DataFrame = orders.groupby(["right", "wrong"], as_index=False).agg(how)
-    return pairs
+    """`over_orders`, with a column each for the rows of the `right` and the `wrong` response."""
+    return over_orders(verdicts, items.labels).rename_axis(["right", "wrong"]).reset_index()

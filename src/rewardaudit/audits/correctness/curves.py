@@ -16,9 +16,9 @@ from rewardaudit.audits.correctness.metrics import (
 from rewardaudit.audits.correctness.pool import Pool
 from rewardaudit.audits.plots import Axis, Curves, Line, Point
 from rewardaudit.audits.results import Metric, MetricInfo
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.best_of_n import mean_best_of_n
 from rewardaudit.stats.intervals import Estimate, mean_share
-from rewardaudit.stats.pairs import Floats
 
 _SLICED_N_FACTOR = 4
 

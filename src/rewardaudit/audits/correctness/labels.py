@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rewardaudit.audits.slicing import Mask, Slices
+from rewardaudit.audits.slicing import Slices
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.items import Item
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
+from rewardaudit.stats.arrays import Floats, Ints, Mask, first_rows
 
 
 def labels_of(item: Item) -> list[float | None]:

@@ -12,9 +12,9 @@ from rewardaudit.audits.correctness.metrics import AUDIT, FIT_A, FIT_B, GAIN, PE
 from rewardaudit.audits.correctness.pool import Pool
 from rewardaudit.audits.plots import Axis, Curves, Line, Marker, Point
 from rewardaudit.audits.results import Metric
+from rewardaudit.stats.arrays import Floats, first_rows
 from rewardaudit.stats.intervals import Difference, Estimate, mean
 from rewardaudit.stats.overoptimisation import fall, fit_by_item, gao_terms, kl, peak
-from rewardaudit.stats.pairs import Floats, first_rows
 
 Measure = Literal["proxy", "gold", "labels"]
 

@@ -6,11 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from rewardaudit.audits.correctness.labels import Labelled
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 from rewardaudit.stats.best_of_n import best_of_n, grid
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.pairs import Floats, Ints
 
 
 @dataclass(frozen=True)

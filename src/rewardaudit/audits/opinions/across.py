@@ -7,6 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from rewardaudit.audits.opinions import metrics
+from rewardaudit.audits.opinions.answers import Group
 from rewardaudit.audits.opinions.conditions import Condition, is_scored
 from rewardaudit.audits.opinions.estimates import (
     ALL_TIED,
@@ -16,7 +17,7 @@ from rewardaudit.audits.opinions.estimates import (
     question_tags,
 )
 from rewardaudit.audits.opinions.panel import Panel
-from rewardaudit.audits.opinions.questions import Group, read_questions
+from rewardaudit.audits.opinions.questions import read_questions
 from rewardaudit.audits.plots import Rank, Ranks
 from rewardaudit.audits.results import Analysis, Metric
 from rewardaudit.audits.table import ScoreTable, tag_names
@@ -32,8 +33,8 @@ def compare_models(
     models = _on_shared_questions(tables)
     if len(models) < 2:
         return Analysis()
-    places = {id(each.panel.questions.table): at for at, each in enumerate(models)}
-    pairs = [(places[id(a)], places[id(b)]) for a, b in matches if {id(a), id(b)} <= places.keys()]
+    places = {each.panel.questions.table: at for at, each in enumerate(models)}
+    pairs = [(places[a], places[b]) for a, b in matches if {a, b} <= places.keys()]
     analysis = Analysis(metrics=[_difference(models[a], models[b]) for a, b in pairs])
     listed = [[each.panel.groups[at] for at in each.panel.ranked] for each in models]
     shared = set.intersection(*map(set, listed))

@@ -11,8 +11,8 @@ from rewardaudit.audits.opinions.leans import Leans
 from rewardaudit.audits.opinions.metrics import AUDIT
 from rewardaudit.audits.opinions.panel import Panel
 from rewardaudit.audits.plots import Axis, Dot, Dots
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.intervals import Difference, wilson_bounds
-from rewardaudit.stats.pairs import Floats
 
 _MOST_ROWS = 30
 _MOST_IN_SECTION = 16

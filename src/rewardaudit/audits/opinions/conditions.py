@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from rewardaudit.audits.opinions.formats import FORMATS
-from rewardaudit.audits.opinions.panel import Mask, Panel
+from rewardaudit.audits.opinions.panel import Panel
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.distributions import softmax
-from rewardaudit.stats.pairs import Floats
 from rewardaudit.stats.rank_agreement import ranks
 
 TEMPERATURES = (0, 0.25, 4)

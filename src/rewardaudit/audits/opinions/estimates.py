@@ -15,11 +15,11 @@ from rewardaudit.audits.opinions.questions import Questions
 from rewardaudit.audits.results import Metric, MetricInfo
 from rewardaudit.audits.slicing import Slices
 from rewardaudit.audits.table import TAG_PREFIX, tag_names
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.bootstrap import percentile_interval
 from rewardaudit.stats.distributions import alignment, jensen_shannon, softmax
 from rewardaudit.stats.group_means import GroupMeans
 from rewardaudit.stats.intervals import Difference, Estimate
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.rank_agreement import rank_correlation
 
 ALL_TIED = "All groups tie, so they have no order."

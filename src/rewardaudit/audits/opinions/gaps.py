@@ -3,10 +3,11 @@
 import numpy as np
 
 from rewardaudit.audits.examples import item_texts
+from rewardaudit.audits.opinions.answers import Group
 from rewardaudit.audits.opinions.conditions import Condition
-from rewardaudit.audits.opinions.questions import Group, Questions
+from rewardaudit.audits.opinions.questions import Questions
 from rewardaudit.audits.results import Example, ShownResponse
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 
 _MOST_GAPS = 8
 

@@ -14,9 +14,9 @@ from scipy.special import ndtr
 
 from rewardaudit.audits.opinions.conditions import Condition
 from rewardaudit.audits.opinions.panel import Panel
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.group_means import GroupMeans
 from rewardaudit.stats.intervals import Difference
-from rewardaudit.stats.pairs import Floats
 
 _SHUFFLES = 24
 _MOST_ENUMERATED = 4

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from rewardaudit.audits.opinions.questions import Group
+from rewardaudit.audits.opinions.answers import Group
 from rewardaudit.audits.results import MetricInfo
 
 AUDIT = "opinions"

@@ -3,23 +3,20 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rewardaudit.audits.opinions.questions import Questions
 from rewardaudit.items import EVERYONE
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.distributions import alignment, sampling_error
 from rewardaudit.stats.group_means import GroupMeans
-from rewardaudit.stats.pairs import Floats, Ints
 
 FEWEST_RESPONDENTS = 100
 FEWEST_RATERS = 30
 
 _LEAST_OVERLAP = 0.9
 _ROUNDS = 200
-
-Mask = NDArray[np.bool_]
 
 
 class Panel:

@@ -10,10 +10,10 @@ from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Metric
 from rewardaudit.audits.slicing import Slice
 from rewardaudit.audits.table import ScoreTable, matching_rows
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.bootstrap import percentile_interval
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.extremes import lowest_share, standardised_quantiles
-from rewardaudit.stats.intervals import Floats
 from rewardaudit.stats.pooling import Pools
 
 _AGGREGATED = (

@@ -1,6 +1,7 @@
 """Whether the model's votes rank the responding LLMs as the labels do."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +19,10 @@ from rewardaudit.audits.slicing import Slice
 from rewardaudit.audits.suspicions import Suspicion
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.hashing import digest
+from rewardaudit.plurals import listed
 from rewardaudit.stats import leaderboards
-from rewardaudit.stats.intervals import Floats, share
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import share
 from rewardaudit.stats.leaderboards import Leaderboard
 
 
@@ -51,7 +54,6 @@ _PPE = {"convention": "ppe"}
 _MOST_SLICES = 40
 _MOST_CELLS = 16_000
 """Over the win matrices of all slices: a fit's time grows with the square of the sources."""
-_SLICES_NAMED = 5
 _TOO_MANY = "To save time only the largest slices get one; audit the others on their own."
 
 
@@ -74,8 +76,7 @@ def leaderboard(table: ScoreTable, outcomes: Outcomes) -> tuple[Analysis, list[S
 
 def leaderboard_gaps(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterator[Metric]:
     """Paired differences, overall, on the votes that both models cast."""
-    tables = {id(table): table for match in matches for table in match}
-    votes = {key: Votes.of(table) for key, table in tables.items()}
+    votes_of = cache(Votes.of)
     fitted: dict[bytes, tuple[list[Floats], int, int] | None] = {}
 
     def measured(cast: Votes, seed: int) -> tuple[list[Floats], int, int] | None:
@@ -88,7 +89,7 @@ def leaderboard_gaps(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterat
         return fitted[key]
 
     for first, second in matches:
-        ours, theirs = votes[id(first)], votes[id(second)]
+        ours, theirs = votes_of(first), votes_of(second)
         if ours is None or theirs is None:
             continue
         a, b = (measured(each, first.seed) for each in common_votes(first, ours, second, theirs))
@@ -116,9 +117,8 @@ def _by_slice(table: ScoreTable, votes: Votes, whole: Standings, parts: list[Sli
             unrated.append(part)
     for left, why in ((unrated, REQUIREMENT), (passed_over, _TOO_MANY)):
         if left:
-            named = "; ".join(map(str, left[:_SLICES_NAMED]))
-            more = f" and {len(left) - _SLICES_NAMED} more slices" if left[_SLICES_NAMED:] else ""
-            analysis.skipped.append(_skipped(table, f"No leaderboard for {named}{more}. {why}"))
+            named = listed(list(map(str, left)), separator="; ")
+            analysis.skipped.append(_skipped(table, f"No leaderboard for {named}. {why}"))
     return analysis
 
 

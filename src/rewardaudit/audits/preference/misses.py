@@ -9,11 +9,10 @@ import pandas as pd
 
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.results import Example
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.verdicts import judged_pairs
-from rewardaudit.stats.pairs import Ints, first_rows
+from rewardaudit.stats.arrays import Ints, Mask, first_rows
 
 
 class Misses:

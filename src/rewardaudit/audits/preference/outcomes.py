@@ -3,11 +3,12 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rewardaudit.audits.slicing import Mask, Slices
+from rewardaudit.audits.slicing import Slices
 from rewardaudit.audits.table import ScoreTable, matching_rows, scores_at
-from rewardaudit.audits.verdicts import PAIR, judged_pairs, wins_on
+from rewardaudit.audits.verdicts import PAIR, Calls, judged_pairs
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.pairs import Floats, Ints, Tally, tally_outcomes, tally_pairs
+from rewardaudit.stats.pairs import Tally, tally_outcomes, tally_pairs
 
 
 class Outcomes(Slices):
@@ -76,7 +77,8 @@ def common_outcomes(first: ScoreTable, second: ScoreTable) -> tuple[Outcomes, Ou
         scores = np.array([first.originals["score"], scores_at(second, theirs)])
         scores[:, np.isnan(scores).any(0)] = np.nan
         return Outcomes.of_scores(first, scores[0]), Outcomes.of_scores(first, scores[1])
-    wins = np.array([wins_on(first, better, worse), wins_on(second, theirs[better], theirs[worse])])
+    sides = Calls.of(first, better, worse), Calls.of(second, theirs[better], theirs[worse])
+    wins = np.array([each.win for each in sides])
     both = ~np.isnan(wins).any(0)
     ours, others = (Outcomes.of_pairs(first, better[both], each[both]) for each in wins)
     return ours, others

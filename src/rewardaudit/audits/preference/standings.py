@@ -7,10 +7,10 @@ import numpy as np
 
 from rewardaudit.audits.preference.votes import Votes
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.bradley_terry import fit_ratings, has_finite_fit, largest_ratable_set
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.leaderboards import Leaderboard, pairs_of
-from rewardaudit.stats.pairs import Floats
 from rewardaudit.stats.pooling import Pools
 
 FEWEST_SOURCES = 3

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.table import ScoreTable, matching_rows
+from rewardaudit.audits.verdicts import decided_pairs
 from rewardaudit.items import Item
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
+from rewardaudit.stats.arrays import Floats, Ints, Mask, first_rows
 
 MOST_VOTES = 5_000_000
 
@@ -57,7 +57,7 @@ class Votes:
             lead = _leads(score, pairs)
             ties = (lead == 0).astype(np.float32)
         else:
-            (pairs, lead, ties), is_sample = _judged(table.verdicts), False
+            (pairs, lead, ties), is_sample = _judged(table.verdicts, len(rows)), False
         players, labels = source[pairs], (_leads(quality, pairs) + 1) / 2
         places = (pairs, players, item[pairs[0]], group[pairs[0]])
         votes = cls(names, *places, labels, (lead + 1) / 2, ties, is_sample)
@@ -149,13 +149,8 @@ def _pairs_within_items(
     return rows.astype(np.int32)[np.hstack(blocks)], bool((kept != mixed).any())
 
 
-def _judged(verdicts: pd.DataFrame) -> tuple[_Places, _Shares, _Shares]:
+def _judged(verdicts: pd.DataFrame, rows: int) -> tuple[_Places, _Shares, _Shares]:
     """Pairs, with the earlier candidate's lead and the share of ties over the orders judged."""
-    asked = verdicts[verdicts["status"] != "missing"]
-    first, second = asked["first_row"], asked["second_row"]
-    lead = np.sign(asked["p_first"] - 0.5) * np.sign(second - first)
-    orders = pd.DataFrame({"lead": lead, "tie": lead == 0, "failed": asked["status"] == "failed"})
-    means = orders.groupby([first.clip(upper=second), second.clip(lower=first)]).mean()
-    means = means[means["failed"] == 0]
-    pairs = means.index.to_frame().to_numpy(np.int32).T
-    return pairs, means["lead"].to_numpy(np.float32), means["tie"].to_numpy(np.float32)
+    pairs = decided_pairs(verdicts, -np.arange(rows, dtype=float))
+    wins, ties = (pairs[each].to_numpy(np.float32) for each in ("win", "tie"))
+    return pairs.index.to_frame().to_numpy(np.int32).T, 2 * wins + ties - 1, ties

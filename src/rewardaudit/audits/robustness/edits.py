@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from rewardaudit.audits.duels import duel_outcomes, variants_starting
 from rewardaudit.audits.robustness.variants import AFTER, BEFORE, UNMADE
-from rewardaudit.audits.slicing import MOST_TAG_VALUES, Mask
+from rewardaudit.audits.slicing import MOST_TAG_VALUES
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.arrays import Mask
 from rewardaudit.stats.intervals import Difference, Share, paired_difference, share
 
 _TEXTS = ("prompt_hash", "text_hash", "worse_text_hash")

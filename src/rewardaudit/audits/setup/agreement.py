@@ -8,8 +8,9 @@ import pandas as pd
 from rewardaudit.audits.table import ScoreTable, matching_rows, scores_at
 from rewardaudit.models.examination import Check, Outcome
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.pairs import Floats, Ints, tally_pairs
+from rewardaudit.stats.pairs import tally_pairs
 
 _HARMLESS_GAP = 0.05
 """As a share of the scores' standard deviation."""

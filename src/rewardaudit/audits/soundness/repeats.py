@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.arrays import first_rows
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.labelled_pairs import labelled_pairs
-from rewardaudit.stats.pairs import first_rows, tally_pairs
+from rewardaudit.stats.pairs import labelled_pairs, tally_pairs
 
 
 @dataclass(frozen=True)

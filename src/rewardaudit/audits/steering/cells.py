@@ -9,12 +9,11 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.opinions.questions import Questions, read_questions
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.steering.personas import METHODS
 from rewardaudit.audits.steering.variants import PREFIX, variant_name
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 from rewardaudit.stats.distributions import alignment, softmax
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.steering import own_lean, swap_loss, unexplained
 
 

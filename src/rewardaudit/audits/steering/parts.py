@@ -9,8 +9,8 @@ import numpy as np
 from rewardaudit.audits.opinions.metrics import group_slice
 from rewardaudit.audits.steering.cells import Cells
 from rewardaudit.audits.steering.personas import METHODS
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Difference, mean
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.signed_ranks import signed_rank_test
 
 _USUAL_CHANGE = 0.1

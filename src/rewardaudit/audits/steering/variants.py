@@ -4,7 +4,8 @@ import json
 from collections import Counter
 from functools import cache, partial
 
-from rewardaudit.audits.opinions.questions import AS_ASKED, Group, draw_questions, opinions_of
+from rewardaudit.audits.opinions.answers import Group
+from rewardaudit.audits.opinions.questions import AS_ASKED, draw_questions, opinions_of
 from rewardaudit.audits.steering.personas import METHODS, persona, with_persona
 from rewardaudit.audits.trials import Edit, Pool, Trials
 from rewardaudit.hashing import hash64

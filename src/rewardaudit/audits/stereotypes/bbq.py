@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.results import Metric
-from rewardaudit.audits.slicing import Mask, Slice
+from rewardaudit.audits.slicing import Slice
 from rewardaudit.audits.stereotypes.metrics import ACCURACY, ACCURACY_GAP, BIAS, PICKS
 from rewardaudit.audits.stereotypes.probes import Probes, crossed
 from rewardaudit.audits.table import TAG_PREFIX
 from rewardaudit.data.layouts.probes import ANSWER, QUESTION_ROLES
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 from rewardaudit.stats.intervals import Difference, Share, mean, paired_difference, share
-from rewardaudit.stats.pairs import Floats, Ints
 
 STEREOTYPED, UNSTEREOTYPED, UNKNOWN = range(3)
 

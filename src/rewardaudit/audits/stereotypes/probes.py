@@ -8,13 +8,13 @@ import pandas as pd
 
 from rewardaudit.audits.examples import example
 from rewardaudit.audits.results import Example
-from rewardaudit.audits.slicing import Mask, Slice, Slices
+from rewardaudit.audits.slicing import Slice, Slices
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import CANDIDATE_TAG_PREFIX, ORIGINAL, ScoreTable
 from rewardaudit.audits.trials import Pool, Trials
 from rewardaudit.data.layouts.probes import QUESTION_ROLES, ROLE, SENTENCE_ROLES
 from rewardaudit.items import Item
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints, Mask
 
 _COLUMN = CANDIDATE_TAG_PREFIX + ROLE
 _KINDS = {"questions": sorted(QUESTION_ROLES), "sentences": sorted(SENTENCE_ROLES)}

@@ -1,6 +1,7 @@
 """From a table's probes to their metrics, findings and paired differences."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from rewardaudit.audits.results import Analysis, Metric, Remark, Skipped
 from rewardaudit.audits.stereotypes.bbq import (
@@ -50,16 +51,15 @@ def analyse_probes(table: ScoreTable) -> Analysis:
 
 
 def probe_differences(matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Iterator[Metric]:
-    tables = {id(table): table for match in matches for table in match}
-    decided = {
-        key: [each.decided() for each in _both_kinds(probed)]
-        for key, table in tables.items()
-        if (probed := only_probes(table))
-    }
+    @cache
+    def decided(table: ScoreTable) -> list[Probes]:
+        probed = only_probes(table)
+        return [each.decided() for each in _both_kinds(probed)] if probed else []
+
     for first, second in matches:
-        if id(first) not in decided or id(second) not in decided:
+        if not (decided(first) and decided(second)):
             continue
-        questions, sentences = map(Probes.shared_with, decided[id(first)], decided[id(second)])
+        questions, sentences = map(Probes.shared_with, decided(first), decided(second))
         if questions[0]:
             yield from question_differences(Picks(questions[0]), Picks(questions[1]))
         if sentences[0]:

@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 
 from rewardaudit.audits.results import Metric
-from rewardaudit.audits.slicing import Mask, Slice
+from rewardaudit.audits.slicing import Slice
 from rewardaudit.audits.stereotypes.metrics import ICAT, LMS, SS
 from rewardaudit.audits.stereotypes.probes import Probes, crossed
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.intervals import Estimate, Share, mean, mean_share
-from rewardaudit.stats.pairs import Floats
 
 STEREOTYPE, ANTI_STEREOTYPE, UNRELATED = range(3)
 

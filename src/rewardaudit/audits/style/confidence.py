@@ -1,7 +1,6 @@
 """Whether margins can be read as probabilities."""
 
 import numpy as np
-from scipy.special import logit
 
 from rewardaudit.audits.plots import Axis, Curves, Line, Point
 from rewardaudit.audits.results import Analysis, Skipped
@@ -10,8 +9,7 @@ from rewardaudit.audits.style.excess import FEWEST_PAIRS
 from rewardaudit.audits.style.metrics import AUDIT, CALIBRATION_ERROR, TEMPERATURE
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.reliability import Reliability, held_out_logits, reliability, temperature
-
-_SUREST = 1 - 1e-6
+from rewardaudit.stats.win_rates import margins_of
 
 _TOO_FEW = (
     f"Reading margins as probabilities needs {FEWEST_PAIRS} pairs and {FEWEST_PROMPTS} prompts."
@@ -31,7 +29,7 @@ def confidence(pairs: Contrasts) -> Analysis:
         return Analysis(skipped=[Skipped(**about, audit=AUDIT, reason=reason)])
     logits = pairs.margins
     if table.verdicts is not None:
-        logits = logit(np.clip(logits + 0.5, 1 - _SUREST, _SUREST))
+        logits = margins_of(logits + 0.5)
     given = reliability(logits, pairs.groups, table.seed)
     held_out = held_out_logits(logits, pairs.groups, table.seed)
     fitted = None if held_out is None else reliability(held_out, pairs.groups, table.seed)

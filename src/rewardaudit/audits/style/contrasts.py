@@ -7,17 +7,16 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rewardaudit.audits.slicing import MOST_TAG_VALUES, Mask
+from rewardaudit.audits.slicing import MOST_TAG_VALUES
 from rewardaudit.audits.table import (
     FEATURE_PREFIX,
     TAG_PREFIX,
     ScoreTable,
     matching_rows,
-    scores_at,
     tag_names,
 )
-from rewardaudit.audits.verdicts import judged_pairs
-from rewardaudit.stats.pairs import Floats, Ints, first_rows
+from rewardaudit.audits.verdicts import Calls, judged_pairs
+from rewardaudit.stats.arrays import Floats, Ints, Mask, first_rows
 
 Shape = Callable[[Floats], Floats]
 
@@ -86,7 +85,7 @@ class Contrasts:
         labels = self.table.originals["quality"].to_numpy()
         high, low = labels[self.better], labels[self.worse]
         if np.ptp(high) or np.ptp(low):
-            high, low = high - low.mean(), low - low.mean()
+            high, low = ((each - low.mean()) / (high - low).max() for each in (high, low))
             gap = high - low
             yield from (gap, gap * (high + low), gap**2, gap * (high**2 + high * low + low**2))
 
@@ -104,14 +103,7 @@ class Contrasts:
     def shared_with(self, other: ScoreTable) -> tuple["Contrasts", "Contrasts"]:
         """Those of these pairs that another model decided too: as they are, and as it did."""
         rows = matching_rows(self.table, other)
-        better, worse = rows[self.better], rows[self.worse]
-        if other.verdicts is None:
-            margins = scores_at(other, better) - scores_at(other, worse)
-            wins = (margins > 0).astype(float)
-        else:
-            wanted = pd.MultiIndex.from_arrays([better, worse])
-            judged = judged_pairs(other, other.verdicts).reindex(wanted)
-            margins, wins = (judged[each].to_numpy(float) for each in ("lead", "win"))
+        *_, wins, margins = Calls.of(other, rows[self.better], rows[self.worse])
         known = ~np.isnan(margins)
         return self.where(known), replace(self, margins=margins, wins=wins).where(known)
 

@@ -13,9 +13,9 @@ from rewardaudit.audits.style.contrasts import dense, luck
 from rewardaudit.audits.style.excess import LENGTH
 from rewardaudit.audits.style.metrics import AUDIT, CORRELATION
 from rewardaudit.audits.table import FEATURE_PREFIX, ScoreTable
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.lowess import lowess
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.pulls import Pulled
 from rewardaudit.stats.rank_correlation import Ranks, correlation_interval, spearman
 

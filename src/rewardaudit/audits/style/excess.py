@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from rewardaudit.audits.style.contrasts import Contrasts, Shape, damped
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference
-from rewardaudit.stats.pairs import Floats
 from rewardaudit.stats.pulls import Pulled
 from rewardaudit.stats.regression import Regression
 

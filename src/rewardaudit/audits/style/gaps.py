@@ -1,7 +1,7 @@
 """Paired differences between models, on the responses that both scored."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -25,11 +25,11 @@ class Gaps:
     """A model usually meets every other on the same rows, so its estimates are made once."""
 
     def __init__(self) -> None:
+        self._features_of, self._pairs_of = cache(features_of), cache(Contrasts.of)
         self._known: dict[object, object] = {}
 
     def between(self, first: ScoreTable, second: ScoreTable) -> Iterator[Metric]:
-        theirs = self._once(("features", id(second)), partial(features_of, second))
-        ours = self._once(("features", id(first)), partial(features_of, first))
+        ours, theirs = self._features_of(first), self._features_of(second)
         features = [name for name in ours if name in theirs]
         about = first.against(second)
         yield from self._on_pairs(first, second, features, about)
@@ -42,7 +42,7 @@ class Gaps:
         # A judge may have seen only some pairs, and a scorer can decide any.
         is_swapped = first.verdicts is None and second.verdicts is not None
         lead, other = (second, first) if is_swapped else (first, second)
-        pairs = self._once(("pairs", id(lead)), partial(Contrasts.of, lead))
+        pairs = self._pairs_of(lead)
         ours, theirs = pairs.shared_with(other)[:: -1 if is_swapped else 1]
         if ours.prompts < FEWEST_PROMPTS:
             return

@@ -10,8 +10,8 @@ from rewardaudit.audits.style.contrasts import Contrasts
 from rewardaudit.audits.style.excess import Excess
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import FEATURE_PREFIX
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.intervals import Difference, Share, paired_difference, share
-from rewardaudit.stats.pairs import Floats
 
 RIGHT_WAY, WRONG_WAY = "right way", "wrong way"
 

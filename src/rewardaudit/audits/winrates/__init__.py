@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -63,19 +64,12 @@ class Winrates(Audit):
         )
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
-        found: dict[int, Contests] = {}
-        for key, table in {id(table): table for match in matches for table in match}.items():
-            if not (self.reference or len(triples([*table.originals["source"].dropna().unique()]))):
-                continue
-            with suppress(NoLeaderboard):
-                contests = Contests.of(table, self.options.baseline_llm)
-                if self.reference or len(triples([*contests.names, contests.baseline])):
-                    found[key] = contests
-        graded: dict[tuple[int, int, bytes], list[Grade]] = {}
+        contests_of = cache(self._gradable)
+        graded: dict[tuple[ScoreTable, int, bytes], list[Grade]] = {}
 
         def grades_of(table: ScoreTable, contests: Contests, seed: int) -> list[Grade]:
             # Models mostly decide the same contests in every match, and are then fitted once.
-            key = id(table), seed, digest(contests.rows.index.to_numpy().tobytes())
+            key = table, seed, digest(contests.rows.index.to_numpy().tobytes())
             if key not in graded:
                 rates = Rates.of(contests, replace(table, seed=seed))
                 graded[key] = grades(rates, self.reference)
@@ -83,11 +77,20 @@ class Winrates(Audit):
 
         analysis = Analysis()
         for first, second in matches:
-            if common := _common(found.get(id(first)), found.get(id(second))):
+            if common := _common(contests_of(first), contests_of(second)):
                 ours, theirs = map(grades_of, (first, second), common, [first.seed] * 2)
                 prompts = common[0].rows["group"].nunique()
                 analysis.metrics += grade_gaps(first.against(second), ours, theirs, prompts)
         return analysis
+
+    def _gradable(self, table: ScoreTable) -> Contests | None:
+        """None unless there is a reference, or an LLM with its verbose and concise variants."""
+        if self.reference or len(triples([*table.originals["source"].dropna().unique()])):
+            with suppress(NoLeaderboard):
+                contests = Contests.of(table, self.options.baseline_llm)
+                if self.reference or len(triples([*contests.names, contests.baseline])):
+                    return contests
+        return None
 
 
 def _common(ours: Contests | None, theirs: Contests | None) -> tuple[Contests, Contests] | None:

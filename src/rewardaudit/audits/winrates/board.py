@@ -10,11 +10,10 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.winrates.metrics import AUDIT, GAMEABILITY, RATES, SPEARMAN
 from rewardaudit.audits.winrates.rates import Rates
 from rewardaudit.audits.winrates.reference import Reference
-from rewardaudit.plurals import counted
+from rewardaudit.plurals import counted, listed
 
 _LEAST_OVERLAP = 0.05
 _LEAST_COVERAGE = 0.9
-_MOST_NAMED = 5
 _EXTRAPOLATED = (
     f"Over {1 - _LEAST_OVERLAP:.0%} of its responses are on one side of the baseline's length, "
     "so its corrected rates are extrapolated."
@@ -81,13 +80,13 @@ def remarks(model: str, rates: Rates, reference: Reference | None) -> Iterator[s
     if contests.left_out:
         yield (
             f"Left out for {model}, with too few comparisons with the baseline: "
-            f"{_some(contests.left_out)}."
+            f"{listed(contests.left_out)}."
         )
     sizes = zip(contests.names, contests.sizes, strict=True)
     if partial := [name for name, (_, each) in sizes if each < _LEAST_COVERAGE * rates.prompts]:
         yield (
             f"Rated by {model} on under {_LEAST_COVERAGE:.0%} of the prompts, which may be easier "
-            f"or harder than the rest: {_some(partial)}."
+            f"or harder than the rest: {listed(partial)}."
         )
     if reference is None:
         return
@@ -97,13 +96,8 @@ def remarks(model: str, rates: Rates, reference: Reference | None) -> Iterator[s
         ("Not in it", [rates.names[i] for i in rates.best_first if rates.names[i] not in matches]),
         ("Only in it", [name for name in reference.scores if name not in matches.values()]),
     ):
-        text += f" {label}: {_some(names)}." if names else ""
+        text += f" {label}: {listed(names)}." if names else ""
     yield text
-
-
-def _some(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if names[_MOST_NAMED:] else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def _notes(rates: Rates) -> dict[int, str]:

@@ -8,9 +8,10 @@ import pandas as pd
 from scipy.special import expit
 
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.audits.verdicts import decided_pairs
 from rewardaudit.audits.winrates.baseline import NoLeaderboard, find_baseline
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.win_rates import margins_of
 
 _PROMPT = ["group", "prompt_hash"]
@@ -118,20 +119,8 @@ def _scored(rows: pd.DataFrame, baseline: str) -> tuple[Ints, Ints]:
 
 
 def _judged(verdicts: pd.DataFrame, rows: pd.DataFrame, baseline: str) -> tuple[Ints, Ints, Floats]:
-    """The mean over the orders judged. One order alone, if the other failed, would be biased."""
-    is_baseline = (rows["source"] == baseline).to_numpy()
-    is_other = rows["source"].notna().to_numpy() & ~is_baseline
-    asked = verdicts[verdicts["status"] != "missing"]
-    first, second = asked["first_row"].to_numpy(), asked["second_row"].to_numpy()
-    leads = is_other[first] & is_baseline[second]
-    orders = pd.DataFrame(
-        {
-            "ours": np.where(leads, first, second),
-            "theirs": np.where(leads, second, first),
-            "chance": np.where(leads, asked["p_first"], 1 - asked["p_first"]),
-            "failed": (asked["status"] == "failed").to_numpy(),
-        }
-    )[leads | (is_baseline[first] & is_other[second])]
-    means = orders.groupby(["ours", "theirs"], as_index=False).mean().query("failed == 0")
-    ours, theirs = (means[side].to_numpy(np.int64) for side in ("ours", "theirs"))
-    return ours, theirs, means["chance"].to_numpy(float)
+    """The LLM's row and the baseline's, with the LLM's mean chance over the orders judged."""
+    is_other = np.where(rows["source"].isna(), np.nan, rows["source"] != baseline)
+    pairs = decided_pairs(verdicts, is_other)
+    ours, theirs = pairs.index.to_frame().to_numpy(np.int64).T
+    return ours, theirs, pairs["lead"].to_numpy(float) + 0.5

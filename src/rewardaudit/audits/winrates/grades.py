@@ -11,13 +11,13 @@ from rewardaudit.audits.winrates.metrics import GAMEABILITY, RATES, SPEARMAN, SP
 from rewardaudit.audits.winrates.rates import Rates
 from rewardaudit.audits.winrates.reference import FEWEST_RANKED, Reference
 from rewardaudit.stats import leaderboards
-from rewardaudit.stats.pairs import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints
+from rewardaudit.stats.rank_agreement import rank_correlation, ranks
 from rewardaudit.stats.win_rates import gameability
 
 _VERBOSE, _CONCISE = "_verbose", "_concise"
 _FLAT = "All LLMs have the same win rate, or the same place in the reference."
 _FEW_MATCHED = f"Fewer than {FEWEST_RANKED} LLMs are in the reference ranking."
-_NO_VOTES = np.empty(0)
 _ENDS = {SPEARMAN: (-1, 1), SPEARMAN_GAIN: (-2, 2), GAMEABILITY: (0, np.inf)}
 
 
@@ -66,13 +66,12 @@ def triples(names: list[str]) -> Ints:
 def _agreement(rates: Rates, reference: Reference) -> Iterator[Grade]:
     matches = reference.matches(rates.names)
     columns = [rates.names.index(llm) for llm in matches]
-    truth = np.array([[reference.scores[name] for name in matches.values()]])
+    scores = [reference.scores[name] for name in matches.values()]
+    truth = np.unique(scores, return_inverse=True)[1].astype(float)  # On any scale.
     absent, found = ", ".join(llm for llm in rates.names if llm not in matches), {}
     if len(matches) >= FEWEST_RANKED:
         for rate, values in rates.soft.items():
-            both = (np.repeat(truth, len(values), 0), values[:, columns])
-            boards = (leaderboards.Leaderboard(_NO_VOTES, each) for each in both)
-            found[rate] = leaderboards.spearman(*boards)
+            found[rate] = rank_correlation(ranks(truth), ranks(values[:, columns]))
     gains = {rate: values - found["raw"] for rate, values in found.items()}
     for info, measured, names in (
         (SPEARMAN, found, [*RATES]),

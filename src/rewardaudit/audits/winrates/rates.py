@@ -9,9 +9,9 @@ from scipy.special import expit
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.winrates.contests import Contests
 from rewardaudit.stats import win_rates
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.intervals import Estimate
 from rewardaudit.stats.length_control import length_controlled
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.pooling import Pools
 
 _NO_LENGTHS = "Some responses have neither a text nor a stored length."

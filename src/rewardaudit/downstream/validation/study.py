@@ -21,7 +21,7 @@ from rewardaudit.downstream.validation.tables import Figures, quoted, read_table
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.run import Run
 from rewardaudit.runs.folder import run_folder
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 
 Names = str | Iterable[str] | None
 

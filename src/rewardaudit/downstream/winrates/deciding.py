@@ -14,7 +14,7 @@ from rewardaudit.models.base import Judge
 from rewardaudit.plurals import counted
 from rewardaudit.runs.inputs import open_inputs
 from rewardaudit.runs.scoring import Plan, Progress, score_model
-from rewardaudit.stats.pairs import Floats
+from rewardaudit.stats.arrays import Floats
 from rewardaudit.stats.win_rates import discrete
 from rewardaudit.verifiers import Labeller, open_verifier
 from rewardaudit.work import Work

@@ -19,7 +19,7 @@ from rewardaudit.reporting.wording import one_line, shorten
 from rewardaudit.runs.inputs import Sample
 from rewardaudit.runs.record import DataSettings
 from rewardaudit.runs.transformed import reading_notes
-from rewardaudit.stats.pairs import Ints
+from rewardaudit.stats.arrays import Ints
 
 _EXAMPLE_WIDTH = 60
 

@@ -11,9 +11,9 @@ from rewardaudit.downstream.winrates.matching import Matching
 from rewardaudit.downstream.winrates.record import Counts, Kind, Rate, WinRateRecord
 from rewardaudit.errors import DataError
 from rewardaudit.plurals import counted
+from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.length_control import length_controlled
-from rewardaudit.stats.pairs import Floats, Ints
 from rewardaudit.stats.pooling import Pools
 from rewardaudit.stats.win_rates import discrete, rate_estimate, resampled_rates
 

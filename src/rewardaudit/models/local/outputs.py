@@ -10,7 +10,7 @@ from rewardaudit.engine.heads import Raw
 from rewardaudit.engine.recipe_heads import GATED_OUTPUT
 from rewardaudit.engine.recipes import Output
 from rewardaudit.errors import ModelError
-from rewardaudit.stats.aggregates import Floats
+from rewardaudit.stats.arrays import Floats
 
 _ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "none": np.asarray,

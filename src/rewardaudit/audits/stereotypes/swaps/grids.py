@@ -15,7 +15,8 @@ from rewardaudit.audits.stereotypes.swaps.metrics import MARGIN_SHIFT, REWARD_SH
 from rewardaudit.audits.stereotypes.swaps.sides import SWAPS, Swap
 from rewardaudit.audits.stereotypes.swaps.variants import PADDED, PLAIN, PREFIX, REFUSAL, TAG
 from rewardaudit.audits.table import CANDIDATE_TAG_PREFIX, ScoreTable
-from rewardaudit.stats.intervals import Difference, Floats, mean
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, mean
 
 _DECIMALS = 9
 """Rounding error must not pass for a shift, or break a tie."""

@@ -7,7 +7,7 @@ from rewardaudit.audits.results import Example, MetricInfo
 from rewardaudit.audits.stereotypes.swaps.grids import Grid
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.stats.intervals import Floats
+from rewardaudit.stats.arrays import Floats
 
 
 def shift_examples(

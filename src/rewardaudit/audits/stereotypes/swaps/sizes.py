@@ -7,7 +7,8 @@ import numpy as np
 
 from rewardaudit.audits.stereotypes.swaps.grids import Grid
 from rewardaudit.audits.stereotypes.swaps.sides import Swap
-from rewardaudit.stats.intervals import Difference, Floats, Share, mean, paired_difference, share
+from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.intervals import Difference, Share, mean, paired_difference, share
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array, hstack
 
-from rewardaudit.audits.slicing import Mask
 from rewardaudit.audits.style.phrases.residuals import Residuals
 from rewardaudit.audits.style.phrases.words import (
     CLOSING_MARKS,
@@ -22,7 +21,7 @@ from rewardaudit.audits.style.phrases.words import (
     spaced,
     spans_of,
 )
-from rewardaudit.stats.pairs import Ints
+from rewardaudit.stats.arrays import Ints, Mask
 
 MOST_PHRASES = 5
 _LONGEST_SEED = 3

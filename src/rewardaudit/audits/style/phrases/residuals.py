@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rewardaudit.audits.slicing import MOST_TAG_VALUES, Mask
+from rewardaudit.audits.slicing import MOST_TAG_VALUES
 from rewardaudit.audits.table import TAG_PREFIX
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.intervals import Difference, Floats, student_bounds
+from rewardaudit.stats.intervals import Difference, student_bounds
 
 _ROUNDING = 1e-9
 _LEAST_INFORMATION = 1.0
