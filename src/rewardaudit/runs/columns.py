@@ -147,6 +147,11 @@ def _hash(text: str | None) -> int:
     return 0 if text is None else hash64(text)
 
 
+def item_hash(item: Item, position: int) -> int:
+    """What a table will call this item."""
+    return _item_hash(Variant(position, 0, ORIGINAL, item), _text_hashes(item))
+
+
 def _item_hash(variant: Variant, text_hashes: list[int]) -> int:
     """Of the prompt, the responses and their labels; without texts, of the id and tags too."""
     item = variant.item
