@@ -1,7 +1,12 @@
 """The errors that users see. Each message names the place and the remedy."""
 
+import errno
+import shlex
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
+
+DISK_TROUBLE = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES}
 
 
 class RewardAuditError(Exception):
@@ -40,5 +45,11 @@ def missing_extra(extra: str, purpose: str) -> UsageError:
     """The error for an optional dependency that is not installed."""
     return UsageError(
         f'{purpose} needs the "{extra}" extra. '
-        f'In your checkout of rewardaudit, run: pip install ".[{extra}]"'
+        # Only this Python is sure to have rewardaudit, and so to add just what the extra lists.
+        f'Run: {shlex.quote(sys.executable)} -m pip install "rewardaudit[{extra}]"'
     )
+
+
+def cause_of(error: Exception) -> str:
+    """Some libraries explain at length; the first line says what happened."""
+    return str(error).strip().partition("\n")[0].rstrip(".")

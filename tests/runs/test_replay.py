@@ -8,8 +8,10 @@ import pytest
 from tiny import TEMPLATE, byte_tokenizer, items, save, tiny_model
 
 import rewardaudit
+from rewardaudit.cache import upkeep
+from rewardaudit.engine import download
 from rewardaudit.errors import ScoringError
-from rewardaudit.models.local import checkpoints
+from rewardaudit.models.local import checkpoints, replay
 
 DATA = items(*((f"{index} is the number.", "Is it?", "It is.") for index in range(12)))
 OTHER = items(("Another prompt.", "Yes.", "No."))
@@ -22,6 +24,13 @@ def audit(model, data=DATA, **options):
 @pytest.fixture
 def folder(tmp_path):
     return save(tmp_path / "model", tiny_model())
+
+
+@pytest.fixture
+def builds(monkeypatch):
+    calls, build = [], checkpoints.build
+    monkeypatch.setattr(checkpoints, "build", lambda *given: calls.append(given) or build(*given))
+    return calls
 
 
 def test_a_repeated_command_gives_the_same_result_without_torch(folder, tmp_path):
@@ -85,11 +94,51 @@ def test_replayed_scores_are_not_mixed_with_those_of_new_weights(folder, monkeyp
         audit(folder, [DATA, OTHER])
 
 
-def test_the_cache_holds_no_text(folder, cache_folder):
-    assert "the number" in audit(folder).to_dict()["settings"]["models"][0]["reading"]["text"]
+def test_the_cache_holds_no_text_but_the_input_that_the_report_quotes(folder, cache_folder):
+    quoted = audit(folder).to_dict()["settings"]["models"][0]["reading"]["text"]
     stored = (cache_folder / "scores.sqlite").read_bytes()
-    assert b"the number" not in stored
-    assert b"the number".hex().encode() not in stored
+    assert stored.count(b"is the number") == quoted.count("is the number") == 1
+
+
+@pytest.mark.parametrize("change", ["_version", "_last_restart"])
+def test_another_installation_overwrites_the_replay(folder, monkeypatch, builds, change):
+    audit(folder)
+    (before,) = upkeep.holdings()
+    assert before.model == folder
+    monkeypatch.setattr(replay, "_installation", replay._installation.__wrapped__)
+    monkeypatch.setattr(replay, change, lambda *_: "another")
+    audit(folder)
+    audit(folder)
+    assert len(builds) == 2
+    assert upkeep.holdings()[0].entries == before.entries
+
+
+def test_a_branch_that_moves_is_neither_replayed_nor_mixed(tmp_path, monkeypatch):
+    commits = {n: save(tmp_path / n, tiny_model(seed=int(n))) for n in "01"}
+    expected = {n: audit(commits[n], cache=False).scores["score"] for n in "01"}
+    heads = iter("0101")
+
+    def snapshot(name, revision, **_):
+        return commits[revision or next(heads)]
+
+    monkeypatch.setattr(download, "snapshot_download", snapshot)
+    monkeypatch.setattr(download, "hf_hub_download", lambda *_, **__: None)
+    for head in "0101":
+        assert audit("org/model").scores["score"].equals(expected[head])
+
+
+def test_files_that_change_while_the_model_is_built_are_not_replayed(folder, monkeypatch):
+    build = checkpoints.build
+
+    def overwritten_meanwhile(spec, context):
+        models = build(spec, context)
+        byte_tokenizer(f"Look: {TEMPLATE}").save_pretrained(folder)
+        return models
+
+    with monkeypatch.context() as patch:
+        patch.setattr(checkpoints, "build", overwritten_meanwhile)
+        audit(folder)
+    assert audit(folder).scores.equals(audit(folder, cache=False).scores)
 
 
 def test_a_cache_that_cannot_be_used_does_not_cost_the_report(cache_folder, tmp_path):

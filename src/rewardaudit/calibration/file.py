@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from rewardaudit.calibration.correction import Term
 from rewardaudit.errors import UsageError
-from rewardaudit.files import check_writable, replacing
+from rewardaudit.files import check_writable, replacing, write_or_rescue
 
 FORMAT = 1
 
@@ -71,8 +71,13 @@ def check_destination(path: Path) -> None:
 def write_calibration(path: Path, file: CalibrationFile) -> None:
     fields = file.model_dump(mode="json").items()
     lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in fields]
-    with replacing(path) as scratch:
-        scratch.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
+    text = "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def write(place: Path) -> None:
+        with replacing(place) as scratch:
+            scratch.write_text(text, encoding="utf-8")
+
+    write_or_rescue(path, write)
 
 
 def _fields(path: Path) -> dict[str, Any]:

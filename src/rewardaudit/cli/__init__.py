@@ -3,7 +3,6 @@
 import atexit
 import gc
 import sys
-from importlib.metadata import version
 from io import TextIOWrapper
 from typing import Annotated
 
@@ -11,6 +10,7 @@ import typer
 
 from rewardaudit.cli import (
     audit,
+    cache,
     calibrate,
     doctor,
     downstream,
@@ -24,7 +24,9 @@ from rewardaudit.cli import (
 )
 from rewardaudit.cli.output import print_error
 from rewardaudit.cli.ray_option import CommandWithRay
-from rewardaudit.errors import RewardAuditError
+from rewardaudit.errors import DISK_TROUBLE, RewardAuditError
+
+_INTERRUPTED = 130
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("audit", cls=CommandWithRay)(audit.command)
@@ -38,10 +40,13 @@ app.command("harden")(harden.command)
 app.command("serve")(serve.command)
 app.command("list")(listing.command)
 app.add_typer(downstream.app, name="downstream")
+app.add_typer(cache.app, name="cache")
 
 
 def _print_version(asked: bool) -> None:
     if asked:
+        from importlib.metadata import version  # Slow enough to be felt in shell completion.
+
         print(f"rewardaudit {version('rewardaudit')}")
         raise typer.Exit
 
@@ -69,3 +74,15 @@ def main() -> None:
     except RewardAuditError as error:
         print_error(str(error))
         sys.exit(error.exit_status)
+    except OSError as error:
+        if error.errno not in DISK_TROUBLE:
+            raise
+        print_error(
+            f"Cannot use {error.filename or 'a file'}: {error.strerror}. "
+            "Check the disk's free space and your permissions, and run this again."
+        )
+        sys.exit(RewardAuditError.exit_status)
+    except SystemExit as stop:
+        if stop.code == _INTERRUPTED:
+            print("Interrupted. Running this again reuses whatever was cached.", file=sys.stderr)
+        raise

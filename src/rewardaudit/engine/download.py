@@ -3,17 +3,22 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from functools import partialmethod
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import hf_hub_download, snapshot_download
-from huggingface_hub.errors import EntryNotFoundError, GatedRepoError
+from huggingface_hub import constants, hf_hub_download, snapshot_download
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    GatedRepoError,
+    RepositoryNotFoundError,
+    RevisionNotFoundError,
+)
 from huggingface_hub.utils.tqdm import tqdm
 
 from rewardaudit.engine.unfetched import is_left_on_the_hub
-from rewardaudit.errors import ModelError
+from rewardaudit.errors import DISK_TROUBLE, ModelError, cause_of
 
 MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 
@@ -34,6 +39,7 @@ class Repository:
         self.name = target
         self.folder = Path(target).expanduser()
         self._on_hub = not self.folder.is_dir()
+        self.commit: str | None = None
         if not self._on_hub:
             if revision is not None:
                 raise ModelError(f"{target} is a folder, so it has no revision=. Leave that out.")
@@ -49,6 +55,7 @@ class Repository:
                     tqdm_class=_PatientBar,
                 )
             self.folder = Path(snapshot)
+            self.commit = self.folder.name  # A snapshot's folder is named after it.
 
     def has(self, name: str) -> bool:
         return (self.folder / name).exists()
@@ -72,9 +79,9 @@ class Repository:
                 return files
             if self._on_hub:
                 for part in parts:
-                    # A snapshot's folder is named after its commit.
-                    with self._fetching(), suppress(EntryNotFoundError):
-                        hf_hub_download(self.name, part, revision=self.folder.name)
+                    # Only a shard is known to exist.
+                    with self._fetching(), nullcontext() if index else suppress(EntryNotFoundError):
+                        hf_hub_download(self.name, part, revision=self.commit)
             if index or self.has(name):
                 return files
         return []
@@ -86,18 +93,27 @@ class Repository:
     def _fetching(self) -> Iterator[None]:
         try:
             yield
-        except GatedRepoError as error:
-            raise ModelError(
-                f'{self.name} is gated. Request access on its Hub page, then run "hf auth login".'
-            ) from error
         except Exception as error:  # The client's own errors, its HTTP library's, and the disk's.
-            raise ModelError(
-                f"{self.name} is not a folder, and cannot be fetched from the Hugging Face Hub: "
-                f"{cause_of(error)}. Check the name and your connection, "
-                'or see "rewardaudit list models".'
-            ) from error
+            raise ModelError(_explain(self.name, error)) from error
 
 
-def cause_of(error: Exception) -> str:
-    """The Hub client explains at length; its first line says what happened."""
-    return str(error).strip().partition("\n")[0].rstrip(".")
+def _explain(name: str, error: Exception) -> str:
+    if isinstance(error, GatedRepoError):
+        return f'{name} is gated. Request access on its Hub page, then run "hf auth login".'
+    if isinstance(error, RepositoryNotFoundError):
+        return (
+            f"{name} is not a folder, and the Hugging Face Hub shows no such model. Check the name "
+            'against "rewardaudit list models"; for a private model, run "hf auth login".'
+        )
+    if isinstance(error, RevisionNotFoundError):
+        return f"{name} has no such revision= on the Hub. Name a branch, a tag or a commit."
+    if isinstance(error, OSError) and error.errno in DISK_TROUBLE:
+        return (
+            f"{name} cannot be saved in {constants.HF_HUB_CACHE}: {error.strerror}. "
+            "Point HF_HOME at a folder that has room and that you may write to."
+        )
+    return (
+        f"{name} is not a folder, and cannot be fetched from the Hugging Face Hub: "
+        f"{cause_of(error.__cause__ or error)}. Check the name and your connection, or copy the "
+        "model here and name its folder."
+    )

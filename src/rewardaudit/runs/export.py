@@ -13,7 +13,7 @@ import pandas as pd
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data.store import Positions
 from rewardaudit.errors import UsageError
-from rewardaudit.files import check_writable, replacing
+from rewardaudit.files import check_writable, replacing, write_or_rescue
 from rewardaudit.items import Comparison, Item, StoredScore
 from rewardaudit.runs.inputs import Sample
 
@@ -46,7 +46,10 @@ def write_items(path: Path, items: Iterable[Item]) -> None:
 
 
 def write_scored(path: Path, samples: Sequence[Sample], tables: Sequence[ScoreTable]) -> None:
-    write_items(path, (item for sample in samples for item in _scored_items(sample, tables)))
+    def write(place: Path) -> None:
+        write_items(place, (item for each in samples for item in _scored_items(each, tables)))
+
+    write_or_rescue(path, write)
 
 
 def _scored_items(sample: Sample, tables: Sequence[ScoreTable]) -> Iterator[Item]:

@@ -3,8 +3,10 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
@@ -20,46 +22,108 @@ from rewardaudit.audits.table import (
     ItemTexts,
     ScoreTable,
 )
+from rewardaudit.cache import file_identity
 from rewardaudit.errors import DataError
-from rewardaudit.files import replacing
+from rewardaudit.files import TakenError, UnwritableError, claimed, write_or_rescue
 from rewardaudit.runs.record import FORMAT, Record
+from rewardaudit.runs.swapping import finish_swap, swapping
 
 RESULT = "result.json"
 SCORES = "scores.parquet"
 COMPARISONS = "comparisons.parquet"
 EXAMPLES = "examples.jsonl.gz"
 REPORT = "report.html"
+SUMMARY = "summary.md"
+METRICS_CSV = "metrics.csv"
+FINDINGS_CSV = "findings.csv"
+
+_FILES = (RESULT, SCORES, COMPARISONS, EXAMPLES, REPORT, SUMMARY, METRICS_CSV, FINDINGS_CSV)
 
 
 def run_folder(path: Path) -> Path:
     """The folder, given it or one of its files."""
-    return path.parent if path.name in (RESULT, SCORES, COMPARISONS, EXAMPLES, REPORT) else path
+    return path.parent if path.name in _FILES else path
 
 
-def write_run(folder: Path, record: Record, tables: Sequence[ScoreTable], html: str) -> None:
-    """No file of an earlier run is replaced until all the new ones are whole."""
+def holds_run(folder: Path) -> bool:
+    finish_swap(folder, _FILES)
+    return (folder / RESULT).exists()
+
+
+@contextmanager
+def claimed_run_folder(output: Path | None) -> Iterator[Path]:
+    """Hold `output`, or else a new folder in runs/, from before the scoring until it is saved."""
+    if output is not None:
+        with claimed(folder := output.expanduser()):
+            _check_replaceable(folder)
+            yield folder
+        return
+    stamp = datetime.now().strftime("%Y-%m-%d-%H%M%S")
+    for number in count(1):
+        folder = Path("runs", stamp if number == 1 else f"{stamp}-{number}")
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(claimed(folder))
+            except TakenError:
+                continue
+            if not any(folder.glob("[!.]*")):
+                yield folder
+                return
+
+
+def write_run(
+    folder: Path, record: Record, tables: Sequence[ScoreTable], views: Mapping[str, str]
+) -> None:
+    """All or nothing. `views` has, by file name, the texts that are never read back."""
+
+    def write(place: Path) -> None:
+        with swapping(place, _FILES) as staging:
+            _check_replaceable(place)
+            for name, text in {RESULT: record.to_json(), **views}.items():
+                (staging / name).write_text(text, encoding="utf-8", newline="")
+            _write_rows(staging, tables)
+
+    write_or_rescue(folder, write)
+
+
+def _check_replaceable(folder: Path) -> None:
+    """A trainer's metrics.csv, or data called scores.parquet, is not ours to replace."""
+    is_run = holds_run(folder)
+    for path in (folder / name for name in _FILES):
+        if path.is_dir() or (path.exists() and not is_run):
+            raise UnwritableError(
+                f"{path} would be replaced, and is not part of a run. Choose another -o."
+            )
+
+
+def _write_rows(folder: Path, tables: Sequence[ScoreTable]) -> None:
+    if kept := {key: texts for table in tables for key, texts in table.kept.items()}:
+        lines = "".join(f"{texts.model_dump_json()}\n" for texts in kept.values())
+        (folder / EXAMPLES).write_bytes(gzip.compress(lines.encode(), compresslevel=6, mtime=0))
     judged = any(table.comparisons is not None for table in tables)
-    kept = {key: texts for table in tables for key, texts in table.kept.items()}
-    with ExitStack() as stack:
-        for name, text in ((RESULT, record.to_json()), (REPORT, html)):
-            stack.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
-        if kept:
-            lines = "".join(f"{texts.model_dump_json()}\n" for texts in kept.values())
-            packed = gzip.compress(lines.encode(), compresslevel=6, mtime=0)
-            stack.enter_context(replacing(folder / EXAMPLES)).write_bytes(packed)
-        for name in (SCORES, COMPARISONS) if judged else (SCORES,):
-            schema = _schema(tables, name)
-            scratch = stack.enter_context(replacing(folder / name))
-            with pq.ParquetWriter(scratch, schema, compression="zstd") as writer:
-                for part in _parts(tables, name, schema):
-                    writer.write_table(part)
-    if not judged:
-        (folder / COMPARISONS).unlink(missing_ok=True)
-    if not kept:
-        (folder / EXAMPLES).unlink(missing_ok=True)
+    for name in (SCORES, COMPARISONS) if judged else (SCORES,):
+        schema = _schema(tables, name)
+        with pq.ParquetWriter(folder / name, schema, compression="zstd") as writer:
+            for part in _parts(tables, name, schema):
+                writer.write_table(part)
 
 
 def read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
+    finish_swap(folder, _FILES)
+    before = _identity(folder)
+    run = _read_run(folder)
+    if _identity(folder) != before:
+        raise DataError(f"Another run replaced {folder} while it was being read. Try again.")
+    return run
+
+
+def _identity(folder: Path) -> bytes | None:
+    with suppress(OSError):
+        return file_identity(folder / RESULT)
+    return None
+
+
+def _read_run(folder: Path) -> tuple[Record, list[ScoreTable]]:
     record = read_record(folder)
     comparable = {model.name: model.comparable for model in record.settings.models}
     judges = {name for name, where in comparable.items() if where == "pairwise"}

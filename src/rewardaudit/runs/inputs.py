@@ -1,5 +1,6 @@
 """Opening a run's data and models, so that every mistake in them shows before any scoring."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rewardaudit.cache import Cache, cache_folder
+from rewardaudit.cache import Cache, cache_folder, upkeep
 from rewardaudit.data import ReadOptions, Source
 from rewardaudit.data.store import ItemStore, Positions
 from rewardaudit.engine.spread.cluster import Cluster
@@ -67,6 +68,8 @@ def open_inputs(
         if verify is not None:
             verifier = open_verifier(verify, allow_code_execution=allow_code_execution)
         samples = stack.enter_context(open_samples(data, reading, limit, seed))
+        if use_cache:
+            upkeep.check_readable()
         cache = stack.enter_context(open_cache(use_cache))
         context = Context(
             cache,
@@ -96,13 +99,17 @@ def open_samples(
     prompts = _prompt_limit(limit)
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise UsageError(f"--seed must be a whole number, 0 or more, not {seed!r}.")
-    sources = [Source(each, reading) for each in data_list(data)]
+    given = data_list(data)
+    sources = [Source(each, reading) for each in given]
     with ExitStack() as stack:
         samples = []
-        for source, name in zip(sources, distinct([each.name for each in sources]), strict=True):
+        names = distinct([each.name for each in sources])
+        for each, source, name in zip(given, sources, names, strict=True):
             store = stack.enter_context(ItemStore(source.items()))
             positions = store.sample(prompts, seed)
             settings = _describe(name, source, store, positions)
+            settings.source = os.fspath(each) if isinstance(each, str | os.PathLike) else None
+            settings.read_with = {key: value for key, value in vars(reading).items() if value}
             samples.append(Sample(store, positions, settings, source.has_chats))
         yield samples
 

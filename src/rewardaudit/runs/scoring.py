@@ -80,6 +80,8 @@ def score_model(model: Model, inputs: Inputs, plan: Plan, progress: Progress) ->
         name=model.name,
         spec=model.spec,
         comparable=model.comparable,
+        is_baseline=model.is_baseline,
+        is_object=model.is_object,
         details=model.details(),
         reading=reading,
         work=work,
