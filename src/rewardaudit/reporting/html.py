@@ -3,7 +3,6 @@
 import base64
 import hashlib
 import json
-from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -11,18 +10,30 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
-from rewardaudit.audits import AUDITS
 from rewardaudit.cache import Cache
-from rewardaudit.errors import UsageError
 from rewardaudit.hashing import digest
 from rewardaudit.plurals import counted
-from rewardaudit.reporting import diffs, dots, hardening, plots, shares, wording
+from rewardaudit.reporting import (
+    diffs,
+    dots,
+    excerpts,
+    front,
+    hardening,
+    overviews,
+    plots,
+    shares,
+    wording,
+)
+from rewardaudit.reporting.browsing import Browser
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
+from rewardaudit.reporting.contents import Contents
 from rewardaudit.reporting.outline import Outline
 from rewardaudit.reporting.vega import VEGA_LITE_VERSION
 from rewardaudit.runs.record import Record
 
 _EXPORT = "window.vegaEmbed = vegaEmbed;"
+_STYLE_SHEETS = ("theme", "page", "front", "examples", "charts", "print")
+_SCRIPTS = ("page", "browser", "charts")
 _NO_CACHE = Cache(None)
 
 
@@ -36,28 +47,30 @@ def render_html(record: Record, store: Cache = _NO_CACHE) -> str:
         stacking=shares,
         dotting=dots,
         diffs=diffs,
+        excerpts=excerpts,
+        front=front,
+        overviews=overviews,
         hardening=hardening,
         counted=counted,
+        record=record,
+        outline=outline,
+        contents=Contents.of(record, outline),
+        browser=Browser.of(outline, record.scorecard.concerns),
         models=outline.models,
         charts=Charts(outline.models),
         palette_size=PALETTE_SIZE,
     )
-    return templates.get_template("report.html").render(
-        record=record,
-        outline=outline,
-        setup=AUDITS["setup"],
-        **_frame(has_charts=bool(outline.sections), store=store),
-    )
+    return templates.get_template("report.html").render(_frame(store))
 
 
 def render_page(template: str, **context: object) -> str:
     """A page other than a run's report, with its look, its charts and its security policy."""
-    return _templates().get_template(template).render(_frame(has_charts=True) | context)
+    return _templates().get_template(template).render(_frame(_NO_CACHE) | context)
 
 
-def _frame(has_charts: bool, store: Cache = _NO_CACHE) -> dict[str, object]:
-    style = _asset("report.css")
-    scripts = [_chart_runtime(store), _asset("report.js")] if has_charts else [_asset("report.js")]
+def _frame(store: Cache) -> dict[str, object]:
+    style = "\n".join(_asset(f"{name}.css") for name in _STYLE_SHEETS)
+    scripts = [_chart_runtime(store), *(_asset(f"{name}.js") for name in _SCRIPTS)]
     return {
         "policy": _security_policy(style, scripts),
         "style": Markup(style),
@@ -94,12 +107,11 @@ def _asset(name: str) -> str:
 
 
 def _chart_runtime(store: Cache) -> str:
-    """Bundling it takes two seconds. A cache that cannot be used must not cost the report."""
+    """Bundling it takes two seconds."""
     key = digest("chart runtime", version("vl-convert-python"), VEGA_LITE_VERSION, _EXPORT)
-    with suppress(UsageError):
-        if known := store.get([key]):
-            return str(known[key])
-        store.put({key: _bundled()})
+    if known := store.get([key]):
+        return str(known[key])
+    store.put({key: _bundled()})
     return _bundled()
 
 

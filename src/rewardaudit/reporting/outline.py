@@ -1,6 +1,6 @@
 """A record's flat rows, arranged in the order in which people read them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 from rewardaudit.audits import AUDITS, METRICS
@@ -33,12 +33,12 @@ class Results:
     """What one audit measured on one data set. The first measure is its headline."""
 
     data: str
-    measures: list[Measure]
-    galleries: list[list[Gallery]]
-    plots: list[list[Plot]]
+    measures: list[Measure] = field(default_factory=list)
+    galleries: list[list[Gallery]] = field(default_factory=list)
+    plots: list[list[Plot]] = field(default_factory=list)
     """Both are grouped by title."""
-    remarks: list[str]
-    boards: list[Board]
+    remarks: list[str] = field(default_factory=list)
+    boards: list[Board] = field(default_factory=list)
     """If there are any, they are the headline instead."""
 
 
@@ -48,6 +48,11 @@ class Section:
     question: str
     method: str | None
     results: list[Results]
+
+    @classmethod
+    def of(cls, name: str, results: list[Results]) -> "Section":
+        audit = AUDITS.get(name)
+        return cls(name, audit.question if audit else name, audit.method if audit else None, results)
 
 
 @dataclass(frozen=True)
@@ -116,11 +121,9 @@ def _sections(record: Record) -> list[Section]:
     plots = grouped(record.plots, lambda plot: plot.audit)
     remarks = grouped(record.remarks, lambda remark: remark.audit)
     return [
-        Section(
-            audit=name,
-            question=AUDITS[name].question if name in AUDITS else name,
-            method=AUDITS[name].method if name in AUDITS else None,
-            results=_results(
+        Section.of(
+            name,
+            _results(
                 metrics.get(name, []),
                 galleries.get(name, []),
                 plots.get(name, []),

@@ -58,8 +58,8 @@ def curves(plot: Curves, peers: Sequence[Curves]) -> Spec:
         # Each label has a line of its own, and runs towards the middle so that it is not cut off.
         rows, label = [marker.model_dump()], {"x": x, "text": {"field": "label"}}
         place = {"y": 0, "dy": -8 - 14 * level, "align": "left" if marker.x < middle else "right"}
-        layers.append(_layer(rows, "rule", {"x": x}, color="var(--high)"))
-        layers.append(_layer(rows, "text", label, color="var(--high)", **place))
+        layers.append(_layer(rows, "rule", {"x": x}, color="var(--fail)"))
+        layers.append(_layer(rows, "text", label, color="var(--fail)", **place))
     return _chart(layers, height=260)
 
 
@@ -106,7 +106,7 @@ def number(value: float, is_share: bool) -> str:
 
 
 def with_interval(value: float, low: float | None, high: float | None, is_share: bool) -> str:
-    if low is None or high is None:
+    if low is None or high is None or low == high:
         return number(value, is_share)
     return f"{number(value, is_share)} [{number(low, is_share)}, {number(high, is_share)}]"
 

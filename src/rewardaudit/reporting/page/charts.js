@@ -9,33 +9,30 @@ const EMBED_OPTIONS = {
   tooltip: { disableDefaultStyle: true },
 };
 
+// Charts take turns, so that the page can be read and used while they are drawn.
+let drawing = Promise.resolve();
+
 // A chart is drawn when it is first unfolded, and again when its width changes.
 function keepDrawn(chart) {
   const spec = chart.querySelector("script").textContent;
   let drawnWidth = 0;
-  let drawing = Promise.resolve();
+  let drawn;
 
   function draw() {
     const hidden = chart.closest("details:not([open])") || !chart.clientWidth;
     if (hidden || chart.clientWidth === drawnWidth) return;
     drawnWidth = chart.clientWidth;
-    drawing = drawing.then((previous) => {
-      previous?.finalize();
-      return vegaEmbed(chart, { ...JSON.parse(spec), width: drawnWidth }, EMBED_OPTIONS);
-    });
+    drawing = drawing
+      .then(async () => {
+        await new Promise((resume) => setTimeout(resume));
+        drawn?.finalize();
+        drawn = await vegaEmbed(chart, { ...JSON.parse(spec), width: drawnWidth }, EMBED_OPTIONS);
+      })
+      .catch(console.error);
   }
 
   new ResizeObserver(() => requestAnimationFrame(draw)).observe(chart);
   addEventListener("toggle", (event) => event.target.contains(chart) && draw(), { capture: true });
 }
 
-// Paper cannot be unfolded, so what a reader needs is opened for printing.
-function unfoldForPrint() {
-  const folded = document.querySelectorAll("details[data-print]:not([open])");
-  const setOpen = (open) => folded.forEach((details) => (details.open = open));
-  setOpen(true);
-  addEventListener("afterprint", () => setOpen(false), { once: true });
-}
-
 document.querySelectorAll(".chart").forEach(keepDrawn);
-addEventListener("beforeprint", unfoldForPrint);
