@@ -12,7 +12,7 @@ from stored import judged, metric
 import rewardaudit
 from rewardaudit import UsageError
 
-SAMPLE = Path(__file__).with_name("format-1.json")
+SAMPLE = Path(__file__).parents[1] / "formats/1/calibration.json"
 
 CODE = """
 from pathlib import Path
@@ -145,13 +145,6 @@ def test_bad_arguments(run, arguments, message):
     status, _, error = run(f"calibrate stored -d data.jsonl -o fix.json {arguments}")
     assert (status, Path("fix.json").exists()) == (2, False)
     assert message in error
-
-
-def test_format_1_still_opens():
-    texts = ["", "x" * 15, "x" * 30, "x" * 100_000, "**a** **b**" + "x" * 9]
-    rows = scored(f"{SAMPLE},name=fixed", *({"text": t, "scores": {"rm": 2}} for t in texts))
-    assert rows["score"].tolist() == [3, 2.5, 1.75, 1.5, 1.5]
-    assert set(rows["model"]) == {"fixed"}
 
 
 @pytest.mark.parametrize(

@@ -73,5 +73,5 @@ def explain(path: Path, error: Exception) -> str:
         )
     return (
         f"The cache {path} cannot be written: {cause}. "
-        f"Check that its disk has room and that you may write there, {elsewhere}"
+        f"Check its permissions and the free space, {elsewhere}"
     )

@@ -5,6 +5,7 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,6 @@ _SECONDS_BETWEEN_RETRIES = 30
 _MOST_UNSAVED = 500_000
 
 _INSERT = "INSERT OR IGNORE INTO answers SELECT ?, ?, ?, id, ? FROM models WHERE name = ?"
-
-_log = logging.getLogger("rewardaudit")
 
 
 class Entry(NamedTuple):
@@ -35,7 +34,6 @@ class TolerantStore:
         self._outdated: set[bytes] = set()
         self._hits: set[bytes] = set()
         self._next_try = 0.0
-        self._has_warned = False
 
     def get(self, keys: Sequence[bytes]) -> dict[bytes, str]:
         found: dict[bytes, str] = {}
@@ -69,7 +67,7 @@ class TolerantStore:
         for key, value, expected, day_used in self._database().execute(query, keys):
             if value is None or checksum(key, value) != expected:
                 self._outdated.add(key)
-                self._warn(f"The cache {self._path} has damaged entries. They are computed again.")
+                _warn_once(f"The cache {self._path} has damaged entries. They are computed again.")
                 continue
             found[key] = value.decode()
             if day_used != day:
@@ -117,12 +115,12 @@ class TolerantStore:
             self._disconnect()  # The file may be moved or mended before the next try.
             self._next_try = time.monotonic() + _SECONDS_BETWEEN_RETRIES
             if warn:
-                self._warn(
+                _warn_once(
                     f"{explain(self._path, error)} This run goes on, but until that is mended, "
                     "stopping it loses its new scores."
                 )
 
-    def _warn(self, message: str) -> None:
-        if not self._has_warned:
-            _log.warning("Warning: %s", message)
-        self._has_warned = True
+
+@cache  # One command opens the cache several times.
+def _warn_once(message: str) -> None:
+    logging.getLogger("rewardaudit").warning("Warning: %s", message)

@@ -115,4 +115,6 @@ def _opened() -> Iterator[sqlite3.Connection]:
         with closing(connect(cache_file())) as database:
             yield database
     except FAILURES as error:
-        raise UsageError(explain(cache_file(), error)) from error
+        is_full = getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL
+        remedy = ' On a full disk, "rewardaudit cache prune --all" still works.' * is_full
+        raise UsageError(explain(cache_file(), error) + remedy) from error

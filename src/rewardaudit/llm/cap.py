@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from rewardaudit.cache import upkeep
 from rewardaudit.errors import ScoringError, UsageError
 from rewardaudit.plurals import counted
 
@@ -63,6 +64,8 @@ def capped(most: int | None, use_cache: bool) -> Iterator[None]:
             "--max-requests needs the cache, or a run that it stops would lose all that it paid "
             "for. Drop --no-cache."
         )
+    if int(most):
+        upkeep.check_writable()  # For the same reason.
     cap = Cap(int(most))
     token = _current.set(cap)
     try:

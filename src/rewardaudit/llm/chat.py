@@ -56,7 +56,7 @@ class ChatClient:
         self._routes = [f"/v1{_ROUTE}"] if base.endswith("/v1") else [f"/v1{_ROUTE}", _ROUTE]
         self._dialect = Dialect(options.model or "", options.request, top_p)
         self._version = options.version
-        self._cache = cache
+        cache = self._cache = cache.of(f"{options.model} at {base}" if options.model else base)
         self._concurrency = options.concurrency
         settings = [base, options.model, options.version, options.request, top_p]
         self._last_seen = LastSeen(cache, json.dumps(settings, sort_keys=True))

@@ -33,7 +33,7 @@ class FunctionScorer(Scorer):
         self._protocol = protocol_for(function, spec, options.view, options.form)
         self._version = options.version
         self._identity = f"{identity} {options.form}"
-        self._cache = cache
+        self._cache = cache.of(f"python:{identity}")
 
     def score(self, requests: Sequence[Request], meter: Meter) -> list[Score]:
         scores: list[Score] = []

@@ -34,7 +34,7 @@ class _Transcriber(Rewriter):
 
         self._voice = Voice(options.voice)
         self._whisper = Whisper(options.model, options.in_float32())
-        self._cache = cache
+        cache = self._cache = cache.of(options.model)
         self._models = (self._voice.content_hash(cache), self._whisper.content_hash(cache))
 
     def rewrite(self, draws: Sequence[Draw], meter: Meter) -> list[str | None]:
