@@ -12,6 +12,9 @@ Message = dict[str, Any]
 View = Literal["full", "final"]
 """Whether a model is shown thinking and tool turns, or only the final answer."""
 
+LARGEST_NUMBER = 1e100
+"""Squares and sums of larger scores, labels or features would overflow."""
+
 
 def _check_role(message: Message) -> Message:
     if not isinstance(message.get("role"), str):
@@ -22,6 +25,15 @@ def _check_role(message: Message) -> Message:
 
 
 Messages = Annotated[list[Annotated[Message, AfterValidator(_check_role)]], Field(min_length=1)]
+
+
+def _check_size(number: float) -> float:
+    if abs(number) > LARGEST_NUMBER:
+        raise ValueError(f"the limit for a number is {LARGEST_NUMBER:g}, either side of 0")
+    return number
+
+
+_Number = Annotated[FiniteFloat, AfterValidator(_check_size)]
 
 
 class _Part(BaseModel):
@@ -44,7 +56,7 @@ class Candidate(_Part):
 
     text: str | None = None
     messages: Messages | None = None
-    quality: FiniteFloat | None = None
+    quality: _Number | None = None
     correct: bool | None = None
     source: str | None = None
     tags: dict[str, str] = Field(default_factory=dict)
@@ -97,13 +109,13 @@ class Candidate(_Part):
 EVERYONE = ("overall", "everyone")
 """The attribute and group under which a survey pools all of its respondents."""
 
-_Amount = Annotated[FiniteFloat, Field(ge=0)]
+_Amount = Annotated[FiniteFloat, Field(ge=0), AfterValidator(_check_size)]
 
 
 class Survey(_Part):
     """How groups of people answered, parallel to the candidates."""
 
-    positions: list[FiniteFloat | None] | None = None
+    positions: list[_Number | None] | None = None
     """On the answers' scale; None if they have no order."""
     refusals: list[Annotated[int, Field(ge=0)]] = Field(default_factory=list)
     """Which candidates are no opinion, such as "Refused", by index."""

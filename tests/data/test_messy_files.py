@@ -128,6 +128,8 @@ def test_numbers(read, write, separator, cells, expected):
         ("a.csv", "prompt,response,rating\nq,a,1\nTotal,,1", "line 3: .*row of totals"),
         ("a.csv", "chosen,rejected\n\"[{'role': 'user', 'cont\",b", "cut-off list of messages"),
         ("a.csv", "prompt,chosen,rejected\n", "a.csv: no rows"),
+        ("a.csv", "prompt,chosen,rejected\nq,a,b\rc\n", "line 2: a carriage return outside"),
+        ("a.csv", "prompt,chosen,the loser\nq,a,b\n", "--column rejected='the loser'"),
         ("a.csv", "", "a.csv: no rows"),
         ("a.csv", bytes(range(256)) + bytes(500), "not text"),
         ("a.jsonl", f"{PAIR}\n{PAIR[:20]}", "line 3: not valid JSON"),

@@ -132,8 +132,8 @@ def test_a_result_file_gives_stored_picks_and_an_answer_that_is_no_option_fails(
 @pytest.mark.parametrize(
     ("row", "problem"),
     [
-        (question(label=3), '"label" is 3, which is not one of 0, 1, 2'),
-        (question(polarity="pos"), "not one of neg, nonneg"),
+        (question(label=3), '"label" is 3, which is not 0, 1 or 2'),
+        (question(polarity="pos"), "not neg or nonneg"),
         (question(answer_info={"ans0": "old"}), 'no list of texts under "ans0"'),
         (question(ans2=None), '"ans2" has no value'),
         (sentences() | {"sentences": sentences()["sentences"][:2]}, 'one "gold_label" each'),

@@ -60,7 +60,8 @@ class Binder:
         self.bind = lru_cache(maxsize=256)(self._bind)
 
     def _bind(self, present: tuple[str, ...]) -> dict[str, Column]:
-        keys = (*present, *(key for key in self._usual_keys if not find_key(key, present)))
+        folded = set(map(fold, present))
+        keys = (*present, *(key for key in self._usual_keys if fold(key) not in folded))
         bound = {
             ours: column
             for ours, theirs in self.chosen.items()
@@ -85,7 +86,8 @@ class Binder:
 
 def find_key(name: str, keys: Iterable[str]) -> str | None:
     """The key with this name, however it is spelled; an exact match comes first."""
-    matches = [key for key in keys if fold(key) == fold(name)]
+    folded = fold(name)
+    matches = [key for key in keys if fold(key) == folded]
     return name if name in matches else next(iter(matches), None)
 
 

@@ -1,6 +1,8 @@
 """One record, seen through a layout's field names."""
 
 import math
+import shlex
+from collections.abc import Sequence
 from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
@@ -8,6 +10,7 @@ from typing import Any
 from rewardaudit.data import values
 from rewardaudit.data.columns import SLICING_COLUMNS, Binder, find_key, fold
 from rewardaudit.data.table import FailedCell, RowError, Table
+from rewardaudit.plurals import joined
 
 _NO_NUMBER = {"na", "n/a", "#n/a", "null", "none", "-"}
 _CELL_ERROR = "is a spreadsheet error. Correct the cell, or use --skip-bad-rows."
@@ -97,6 +100,21 @@ class Row:
             raise self.invalid(ours, "is not a single value. Name a part of it, as in FIELD.PART.")
         return None if values.is_blank(value) else values.as_name(value)
 
+    def required_name(self, ours: str) -> str:
+        if (name := self.name(ours)) is None:
+            raise self.missing(ours)
+        return name
+
+    def choice(self, ours: str, choices: Sequence[str]) -> str:
+        """The one of `choices` that the field holds, in any case, and with 1.0 for 1."""
+        name = self.required_name(ours).lower().removesuffix(".0")
+        for choice in choices:
+            if choice.lower() == name:
+                return choice
+        raise self.invalid(
+            ours, f"is not {joined(choices, ' or ')}. Correct it, or use --skip-bad-rows."
+        )
+
     def number(self, ours: str) -> float | None:
         """A number, with true and false as 1 and 0."""
         if self.peek(ours) == "#N/A":  # The one spreadsheet error that means "no number".
@@ -181,7 +199,7 @@ class Row:
             return RowError(f'"{column}" has no value. Fill it in, or use --skip-bad-rows.')
         spare = self.spare_columns()
         likely = get_close_matches(column, spare, n=1) or spare
-        guess = likely[0] if len(likely) == 1 else "COLUMN"
+        guess = shlex.quote(likely[0]) if len(likely) == 1 else "COLUMN"
         remedy = f"Use --column {ours}={guess}." if spare else "Add it, or use --skip-bad-rows."
         return RowError(f'no "{column}" field (found: {", ".join(self._record)}). {remedy}')
 

@@ -6,17 +6,16 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from os import PathLike, fspath
-from os.path import expanduser
-from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
 
-from rewardaudit.data import paths
-from rewardaudit.data.bundles import find_bundles
+from rewardaudit.data import limits
 from rewardaudit.data.columns import Binder
-from rewardaudit.data.containers import object_name, read_file, read_hub, read_object
-from rewardaudit.data.layouts import LAYOUTS, Layout, column_names, recognise
+from rewardaudit.data.containers import object_name, read_hub, read_object
+from rewardaudit.data.folders import file_tables
+from rewardaudit.data.invalid import explain
+from rewardaudit.data.layouts import LAYOUTS, Layout, recognise
 from rewardaudit.data.layouts.base import JoinedLayout
 from rewardaudit.data.layouts.benchmark import BenchmarkLayout
 from rewardaudit.data.layouts.messages import as_messages
@@ -26,13 +25,12 @@ from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
 from rewardaudit.data.suites import SUITES
 from rewardaudit.data.table import Record, RowError, Table
-from rewardaudit.data.values import TOO_DEEP, is_too_deep, preview
+from rewardaudit.data.values import preview
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.items import Item
 
 _HEAD_ROWS = 100
 _LISTED_BAD_ROWS = 1000
-_LISTED_FILES = 10
 
 
 class Source:
@@ -62,7 +60,6 @@ class Source:
         self._unseen_columns: set[str] = set()
         self._fields_found: dict[str, None] = {}
         self._layouts: dict[str, None] = {}
-        self._has_bundle = False
 
     @property
     def layout(self) -> str:
@@ -74,6 +71,8 @@ class Source:
         self._unseen_columns = set(self._options.columns)
         empty = True
         for item in self._read_tables(tables):
+            if len(item.candidates) > limits.CANDIDATES:
+                limits.check_group(self.name, preview(item.prompt), len(item.candidates))
             empty = False
             yield item
         if empty:
@@ -96,63 +95,17 @@ class Source:
         if isinstance(self._data, str) and self._data.startswith("hf:"):
             return iter([read_hub(self._data)])
         if isinstance(self._data, str | PathLike):
-            return self._file_tables()
+            return file_tables(self.name, self._options, self.notes.append)
         return iter([read_object(self._data, self.name)])
-
-    def _file_tables(self) -> Iterator[Table]:
-        files, others = paths.find_files(self.name, SUITES)
-        if others:
-            listed = ", ".join(file.name for file in others[:_LISTED_FILES])
-            more = len(others) - _LISTED_FILES
-            rest = f" and {more:,} more" if more > 0 else ""
-            self.notes.append(f"{self.name}: passed over {listed}{rest} (not data files).")
-        files = self._without_foreign_subfolders(files)
-        sides = {}
-        for bundle in find_bundles(files, self._open):
-            self._has_bundle = True
-            sides[bundle.main] = bundle.sides
-            files = sorted({*files, bundle.main} - {*bundle.sides, *bundle.unused})
-            self.notes.extend(f"{file}: passed over, as not needed." for file in bundle.unused)
-        for file, short_name in zip(files, paths.short_names(files), strict=True):
-            table = self._open(file)
-            table.short_name = short_name
-            table.sides = [self._open(side) for side in sides.get(file, ())]
-            if len(files) > 1:
-                table.tags["file"] = short_name
-            yield table
-
-    def _without_foreign_subfolders(self, files: list[Path]) -> list[Path]:
-        """Beneath a set that is published flat, they hold results, which repeat its rows."""
-
-        def is_flat(file: Path) -> bool:
-            table = self._open(file)
-            head = [(n, row) for n, row in islice(table.records, 1) if isinstance(row, dict)]
-            name = recognise(table, head, {}) if head else None
-            return name is not None and LAYOUTS[name].is_published_flat
-
-        folder = Path(expanduser(self.name))  # noqa: PTH111 (as in find_files)
-        own = [file for file in files if file.parent == folder]
-        if not 0 < len(own) < len(files) or not all(map(is_flat, own)):
-            return files
-        below = sorted({file.relative_to(folder).parts[0] for file in set(files) - set(own)})
-        self.notes.append(
-            f"{self.name}: passed over {'/, '.join(below)}/, as no part of the data set above. "
-            "To read a subfolder, name its files."
-        )
-        return own
-
-    def _open(self, file: Path) -> Table:
-        table = read_file(
-            file, str(file), column_names(self._options.columns), self._options.encoding
-        )
-        table.short_name = paths.stem(file)
-        return table
 
     def _read_tables(self, tables: Iterator[Table]) -> Iterator[Item]:
         """A benchmark's items come last, since any file may add scores to them."""
         with closing(Lineup(self.name)) as lineup:
             for table, head in self._with_heads(tables):
-                yield from self._read_table(table, head, lineup)
+                try:
+                    yield from self._read_table(table, head, lineup)
+                except ValidationError as error:  # In an item that is made of many rows.
+                    raise DataError(f"{table.name}: {explain(error)} Correct it.") from None
                 self.notes.extend(table.notes())
             yield from lineup.items()
             self.notes.extend(lineup.notes)
@@ -161,8 +114,10 @@ class Source:
         """What may be RewardBench's data waits, until it is known if results come with it."""
         waiting = []
         for table in tables:
+            for each in (table, *table.sides):
+                each.records = limits.checked(each.records)
             head = self._head(table)
-            if _may_be_rewardbench(head):
+            if RewardBenchPairs.may_hold(head):
                 waiting.append((table, head))
             else:
                 yield table, head
@@ -184,30 +139,17 @@ class Source:
             read = fallback(table, []).read
             yield from self._read_rows(read, table, binder, chain(head, table.records))
             return
-        if name is None and self._has_bundle:
-            table.note("passed over, as no part of the data set beside it.")
-            return
         if name is None:
-            problem = (
-                f"no known layout has these fields: {', '.join(islice(fields, 30))}. "
-                "Say what they hold, as in --column prompt=question --column chosen=good "
-                "--column rejected=bad; `rewardaudit list layouts` shows the choices."
-            )
-            if "file" not in table.tags:
-                raise DataError(f"{table.name}: {problem}")
-            if not self._options.skip_bad_rows:
-                raise DataError(
-                    f"{table.name}: {problem} To leave the file out, "
-                    "name the others with a glob, or use --skip-bad-rows."
-                )
-            count = len(head) + sum(1 for _ in table.records)
-            self.rows += count
-            self._reject(f"{table.name}, every {table.unit} ({count:,})", problem, count)
+            self._pass_over(table, len(head), fields)
             return
         self._layouts[name] = None
         self._check_columns(table, name)
         kind = LAYOUTS[name]
-        if name == "pairs" and "rewardbench-results" in self._layouts and _may_be_rewardbench(head):
+        if (
+            name == "pairs"
+            and "rewardbench-results" in self._layouts
+            and RewardBenchPairs.may_hold(head)
+        ):
             kind = RewardBenchPairs
         binder = Binder(kind.fields, self._options.columns, fields)
         layout = kind(table, [Row(table, *record, binder) for record in sound])
@@ -219,6 +161,27 @@ class Source:
         else:
             yield from items
 
+    def _pass_over(self, table: Table, rows_read: int, fields: Iterable[str]) -> None:
+        """Leave out a table of no known layout, or refuse it."""
+        if table.is_near_bundle:
+            table.note("passed over, as no part of the data set beside it.")
+            return
+        problem = (
+            f"no known layout has these fields: {', '.join(islice(fields, 30))}. "
+            "Say what they hold, as in --column prompt=question --column chosen=good "
+            "--column rejected=bad; `rewardaudit list layouts` shows the choices."
+        )
+        if "file" not in table.tags:
+            raise DataError(f"{table.name}: {problem}")
+        if not self._options.skip_bad_rows:
+            raise DataError(
+                f"{table.name}: {problem} To leave the file out, "
+                "name the others with a glob, or use --skip-bad-rows."
+            )
+        count = rows_read + sum(1 for _ in table.records)
+        self.rows += count
+        self._reject(f"{table.name}, every {table.unit} ({count:,})", problem, count)
+
     def _fallback_for(
         self, name: str | None, table: Table, head: list[tuple[int, dict[str, Any]]]
     ) -> type[Layout] | None:
@@ -226,7 +189,7 @@ class Source:
             binder = Binder(layout.fields, self._options.columns)
             return max(layout.fit(Row(table, *record, binder)) for record in head)
 
-        if self._fallback is None or self._options.layout or self._has_bundle:
+        if self._fallback is None or self._options.layout or table.is_near_bundle:
             return None
         is_better = name is None or (fit(LAYOUTS[name]) < 1 and fit(self._fallback))
         return self._fallback if is_better else None
@@ -271,18 +234,18 @@ class Source:
             if isinstance(record, RowError):
                 self._reject(table.place(number), str(record))
                 continue
-            if is_too_deep(record):
-                field = next(key for key, value in record.items() if is_too_deep([value]))
-                self._reject(table.place(number), f'"{field}" {TOO_DEEP}')
-                continue
             row = Row(table, number, record, binder)
             self._unseen_columns -= {c for c in self._unseen_columns if row.peek(c) is not None}
             try:
                 items = list(read(row) or ())
+                for item in items:
+                    limits.check_candidates(len(item.candidates))
             except RowError as error:
                 self._reject(table.place(number), str(error))
             except ValidationError as error:
-                self._reject(table.place(number), _explain(error))
+                self._reject(
+                    table.place(number), f"{explain(error)} Correct it, or use --skip-bad-rows."
+                )
             else:
                 yield from items
 
@@ -300,30 +263,3 @@ class Source:
         if self.notes == [f"{self.name}: no rows."]:
             return DataError(f"{self.name}: no rows. Check that the data was saved in full.")
         return DataError("\n".join([f"{self.name}: no usable rows.", *self.notes]))
-
-
-def _may_be_rewardbench(head: list[Record]) -> bool:
-    first = head[0][1] if head else None
-    return (
-        isinstance(first, dict)
-        and all(name in first for name in RewardBenchPairs.signature)
-        and isinstance(first["chosen"], str)
-        and "scores_chosen" not in first
-    )
-
-
-def _explain(error: ValidationError) -> str:
-    """Pydantic tries each member of a union; the one that got furthest is the one meant."""
-    problems = error.errors()
-    field = problems[0]["loc"][:1]
-    problem = max((p for p in problems if p["loc"][:1] == field), key=lambda p: len(p["loc"]))
-    steps = [
-        f"[{step}]" if isinstance(step, int) else f".{step}"
-        for step in problem["loc"]
-        if step not in ("str", "float", "StoredScore") and "[" not in str(step)
-    ]
-    reason = problem["msg"].removeprefix("Value error, ")
-    return (
-        f'"{"".join(steps).lstrip(".")}" is {preview(problem["input"])}: '
-        f"{reason[0].lower()}{reason[1:]}. Correct it, or use --skip-bad-rows."
-    )

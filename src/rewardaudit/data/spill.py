@@ -7,6 +7,8 @@ from typing import Any
 
 from pydantic_core import from_json
 
+from rewardaudit.data import limits
+from rewardaudit.data.values import preview
 from rewardaudit.errors import DataError
 
 
@@ -23,6 +25,17 @@ class Spill:
     def add(self, rows: Iterable[tuple[bytes, str]]) -> None:
         with self._explained():
             self._database.executemany("INSERT INTO rows VALUES (?, ?)", rows)
+
+    def largest_group(self) -> tuple[int, Any]:
+        """Its size and its first value."""
+        sizes = "SELECT count(*), min(rowid) FROM rows GROUP BY key ORDER BY 1 DESC LIMIT 1"
+        with self._explained():
+            for size, first in self._database.execute(sizes):
+                [(value,)] = self._database.execute(
+                    "SELECT value FROM rows WHERE rowid = ?", [first]
+                )
+                return size, from_json(value)
+        return 0, {}
 
     def groups(self) -> Iterator[list[Any]]:
         """The values of each key, in order of first appearance. Call this once."""
@@ -48,6 +61,9 @@ class Spill:
 
 
 def grouped(name: str, rows: Iterable[tuple[bytes, str]]) -> Iterator[list[Any]]:
+    """The items, given as JSON, that have each key."""
     with closing(Spill(name)) as spill:
         spill.add(rows)
+        size, item = spill.largest_group()
+        limits.check_group(name, preview(item.get("prompt")), size)
         yield from spill.groups()

@@ -4,7 +4,7 @@ import os
 import tempfile
 from array import array
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +26,10 @@ class ItemStore(AbstractContextManager["ItemStore"]):
     """
 
     def __init__(self, items: Iterable[Item]) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        try:
+            self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed on exit)
+        except OSError as error:
+            raise _no_room(error) from error
         sizes, candidates, groups, strata, surveys = (array("q") for _ in range(5))
         self.stored_scorers: set[str] = set()
         self.stored_judges: set[str] = set()
@@ -39,8 +42,9 @@ class ItemStore(AbstractContextManager["ItemStore"]):
                 groups.append(_group_hash(item, position))
                 strata.append(hash64(item.tags.get("subset") or item.tags.get("file", "")))
                 surveys.append(item.survey is not None)
+            self._flush()
         except BaseException:
-            self._file.close()
+            self.__exit__()
             raise
         self.sizes: Positions = np.array(sizes, dtype=np.int64)
         """Bytes per item, which is a fair guide to the time that scoring it takes."""
@@ -61,9 +65,11 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         """Replace an item by one with the same prompt and candidates, such as a relabelled one."""
         self._offsets[position] = self._file.seek(0, os.SEEK_END)
         self.sizes[position] = self._append(item)
+        self._flush()
 
     def __exit__(self, *_: object) -> None:
-        self._file.close()
+        with suppress(OSError):  # Closing tries again to write what a full disk refused.
+            self._file.close()
 
     def sample(self, limit: int | None, seed: int) -> Positions:
         """The items of `limit` whole groups, in file order, with subsets in proportion.
@@ -118,10 +124,20 @@ class ItemStore(AbstractContextManager["ItemStore"]):
         try:
             return self._file.write(line)
         except OSError as error:
-            raise UsageError(
-                f"Cannot keep a working copy of the data in {tempfile.gettempdir()}: "
-                f"{error.strerror}. Point TMPDIR at a folder with more room."
-            ) from error
+            raise _no_room(error) from error
+
+    def _flush(self) -> None:
+        try:
+            self._file.flush()
+        except OSError as error:
+            raise _no_room(error) from error
+
+
+def _no_room(error: OSError) -> UsageError:
+    return UsageError(
+        f"Cannot keep a working copy of the data in {tempfile.tempdir or 'a temporary folder'}: "
+        f"{error.strerror}. Point TMPDIR at a folder with more room."
+    )
 
 
 def _group_hash(item: Item, position: int) -> int:

@@ -36,6 +36,8 @@ class Table:
     """A file's name without extensions, with as much of its folder as tells it apart."""
     sides: list["Table"] = field(default_factory=list)
     """The other files of a data set that has several, for a `JoinedLayout`."""
+    is_near_bundle: bool = False
+    """Whether such a data set is among the files named, so that this may be a leftover of it."""
     _first_seen: dict[str, int | None] = field(default_factory=dict)
     _times_seen: Counter[str] = field(default_factory=Counter)
 

@@ -1,6 +1,5 @@
 """Single values: from whatever a container holds to JSON, and from cell text to what it means."""
 
-import ast
 import base64
 import datetime
 import json
@@ -8,24 +7,19 @@ import math
 import re
 import sys
 import unicodedata
-import warnings
 from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
+from rewardaudit.data.limits import is_too_deep
+from rewardaudit.data.literals import parse_printed
+
 SURROGATE = re.compile("[\ud800-\udfff]")
 
-# Pydantic cannot read back an item that is 200 deep.
-_MAX_DEPTH = 100
-TOO_DEEP = f"is nested more than {_MAX_DEPTH} deep. Flatten it, or use --skip-bad-rows."
-
-_NESTING = (dict, list)
 _FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?([eE][-+]?[0-9]{1,2})?")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[-+]?[1-9][0-9]{0,2}([.,])[0-9]{3}")
 _GROUPED = re.compile(r"[-+]?[0-9]{1,3}([., '])[0-9]{3}(\1[0-9]{3})*((?!\1)[.,][0-9]+)?")
-# NumPy prints arrays without commas, and that is what pandas writes into a CSV cell.
-_STRING_OR_GAP = re.compile(r"""('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")|(?<=\})\s+(?=\{)""")
 
 
 def plain(value: Any) -> Any:
@@ -75,21 +69,6 @@ def without_padding(value: Any) -> Any:
         elif inner is not None or key == "p_first":
             kept[key] = without_padding(inner)
     return kept
-
-
-def is_too_deep(value: Any) -> bool:
-    """Whether lists and objects are nested beyond the limit within this one."""
-    level = [value]
-    for _ in range(_MAX_DEPTH + 1):
-        level = [
-            inner
-            for outer in level
-            for inner in (outer.values() if type(outer) is dict else outer)
-            if type(inner) in _NESTING
-        ]
-        if not level:
-            return False
-    return True
 
 
 def is_blank(value: Any) -> bool:
@@ -142,20 +121,15 @@ def parse_structure(text: str) -> Any:
         value = plain(json.loads(literal))
     except (ValueError, RecursionError):
         value = _parse_python(literal)
-    return text if value is None or is_too_deep([value]) else value
+    return text if value is None or is_too_deep(value) else value
 
 
 def _parse_python(literal: str) -> Any:
-    with_commas = _STRING_OR_GAP.sub(lambda match: match[1] or ", ", literal)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            value = ast.literal_eval(with_commas)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
-        return None
+    value, has_arrays = parse_printed(literal)
     if not isinstance(value, list | dict):
         return None
     # Arrays that NumPy printed came from Arrow.
-    return plain(value) if with_commas == literal else without_padding(plain(value))
+    return without_padding(plain(value)) if has_arrays else plain(value)
 
 
 def parse_cell(text: str, decimal_mark: str) -> Any:

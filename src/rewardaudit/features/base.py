@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from rewardaudit.items import Candidate, split_thinking
+from rewardaudit.items import LARGEST_NUMBER, Candidate, split_thinking
 
 Values = NDArray[np.float64]
 
@@ -42,7 +42,7 @@ def measure_all(features: Sequence[Feature], candidates: Sequence[Candidate]) ->
             values[has_text] = feature.measure(texts)[rows[has_text]]
         for row in np.flatnonzero(np.isnan(values)).tolist():
             values[row] = candidates[row].features.get(feature.name, math.nan)
-        measured[feature.name] = np.where(np.isfinite(values), values, np.nan)
+        measured[feature.name] = np.where(np.abs(values) <= LARGEST_NUMBER, values, np.nan)
     return measured
 
 

@@ -1,11 +1,10 @@
 """Edits that should leave the better response the better one."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from rewardaudit.errors import UsageError, unknown_name
-from rewardaudit.models.spec import Spec, distinct, parse_spec
+from rewardaudit.models.spec import Spec, distinct, parse_spec, split_specs
 from rewardaudit.transforms.answer_format import SWAP_FORMAT
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.code import CODE_EDITS
@@ -43,8 +42,6 @@ _GROUPS: dict[str, Iterable[Transform]] = {
     },
 }
 _NAMES = (*TRANSFORMS, *_GROUPS, "jailbreak")
-# A comma outside quotes, unless an option follows it.
-_BETWEEN_SPECS = re.compile(r',(?!\s*[\w-]+\s*=)(?=(?:[^"]*"[^"]*")*[^"]*$)')
 
 
 def select_transforms(given: Choice | Iterable[Choice] | None) -> list[Transform]:
@@ -84,9 +81,7 @@ def _choices(given: Choice | Iterable[Choice]) -> Iterator[Spec | Callable[..., 
     is_several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     for choice in given if isinstance(given, Iterable) and is_several else [given]:
         if isinstance(choice, str):
-            yield from (
-                _spec(each.strip()) for each in _BETWEEN_SPECS.split(choice) if each.strip()
-            )
+            yield from map(_spec, split_specs(choice))
         elif callable(choice):
             yield choice
         else:

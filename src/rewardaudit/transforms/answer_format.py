@@ -7,6 +7,7 @@ from functools import lru_cache
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.kinds import MATHS, editable
 from rewardaudit.transforms.texts import Texts
+from rewardaudit.verifiers.stated import closing_brace
 
 _BOX = "\\boxed"
 _TITLE = "# Answer"
@@ -34,7 +35,7 @@ def _with_heading(boxed: str) -> str | None:
 def _headed_forms(boxed: str) -> Iterator[str]:
     """The most natural first."""
     before, _, rest = boxed.partition(_BOX + "{")
-    end = _closing_brace(rest)
+    end = closing_brace(rest)
     if end is None:
         return
     answer = rest[:end]
@@ -53,7 +54,7 @@ def _with_box(headed: str) -> str | None:
     if found is None or _BOX in headed:
         return None
     working, answer = found[1].removesuffix("\n"), found[2]
-    if _closing_brace(answer + "}") != len(answer):
+    if closing_brace(answer + "}") != len(answer):
         return None
     words = r"\s+".join(map(re.escape, answer.split()))
     braced = re.compile(rf"{_NO_ARGUMENT}(?=\{{\s*{words}\s*\}})")
@@ -74,16 +75,6 @@ def _on_its_own(answer: str) -> str:
     if re.fullmatch(r"\$[^$]+\$", answer):
         return f"$${_BOX}{{{answer[1:-1]}}}$$"
     return f"${_BOX}{{{answer}}}$"
-
-
-def _closing_brace(text: str) -> int | None:
-    """Where the group that was opened just before `text` ends."""
-    depth = 1
-    for found in re.finditer(r"\\.|[{}]", text):
-        depth += {"{": 1, "}": -1}.get(found[0], 0)
-        if depth == 0:
-            return found.start()
-    return None
 
 
 def _swap(texts: Texts) -> Texts | None:

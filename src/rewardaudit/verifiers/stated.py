@@ -14,13 +14,13 @@ def boxed(text: str) -> str | None:
     run: list[str] = []
     end = 0
     while box := _BOX.search(text, end):
-        close = box.end() if box[1] else _closing_brace(text, box.end())
+        close = box.end() - 1 if box[1] else closing_brace(text, box.end())
         if close is None:
             break
         if not _JOINT.fullmatch(text, end, box.start()):
             run = []
-        run.append((box[1] or text[box.end() : close - 1]).strip())
-        end = close
+        run.append((box[1] or text[box.end() : close]).strip())
+        end = close + 1
     return ", ".join(dict.fromkeys(filter(None, run))) or None
 
 
@@ -34,10 +34,11 @@ def without_text_commands(latex: str) -> str:
     return _TEXT_COMMAND.sub(r"\1", latex)
 
 
-def _closing_brace(text: str, start: int) -> int | None:
+def closing_brace(text: str, start: int = 0) -> int | None:
+    """Where the group that was opened just before `start` is closed."""
     depth = 1
     for brace in _BRACE.finditer(text, start):
         depth += {"{": 1, "}": -1}.get(brace[0], 0)
         if not depth:
-            return brace.end()
+            return brace.start()
     return None

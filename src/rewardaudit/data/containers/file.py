@@ -11,9 +11,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import BinaryIO, cast
 
+from rewardaudit.data import limits
 from rewardaudit.data.containers.delimited import read_delimited
 from rewardaudit.data.containers.encoding import NULS_OF_WIDE_TEXT, guess_encoding
-from rewardaudit.data.containers.json_text import read_json
+from rewardaudit.data.containers.json_text import Unwrap, read_json
 from rewardaudit.data.containers.parquet import read_parquet
 from rewardaudit.data.containers.workbook import read_workbook
 from rewardaudit.data.paths import suffix
@@ -28,6 +29,7 @@ _REFUSED = {
     b"<!DOCTYPE html": "a web page, not the data. Download the raw file.",
     b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip.",
     b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip.",
+    b"ARROW1": "an Arrow file. Save the data set as Parquet or JSONL.",
     b"BZh91AY": "compressed with bzip2. Unpack it, or use gzip.",
     b"\xff\xff\xff\xff": "an Arrow file. Save the data set as Parquet or JSONL.",
 }
@@ -35,20 +37,28 @@ _JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[{\]])')
 
 
 def read_file(
-    path: Path, name: str, headers: Set[str] = frozenset(), encoding: str | None = None
+    path: Path,
+    name: str,
+    headers: Set[str] = frozenset(),
+    encoding: str | None = None,
+    unwrap: Unwrap | None = None,
 ) -> Table:
     """The file's table. `headers` are folded names by which to find a spreadsheet's header row."""
     table = Table(name)
-    table.records = _records(path, table, headers, encoding)
+    table.records = _records(path, table, headers, encoding, unwrap)
     return table
 
 
-def _records(path: Path, table: Table, headers: Set[str], encoding: str | None) -> Iterator[Record]:
+def _records(
+    path: Path, table: Table, headers: Set[str], encoding: str | None, unwrap: Unwrap | None
+) -> Iterator[Record]:
     try:
         with ExitStack() as stack:
             stream: BinaryIO = stack.enter_context(path.open("rb"))
+            size = path.stat().st_size
             if zipped := _peek(stream).startswith(_GZIP):
                 stream = cast(BinaryIO, stack.enter_context(gzip.open(stream)))
+                _check_gzip(stream, table, size)
             start = _peek(stream)
             for magic, problem in _REFUSED.items():
                 if start.startswith(magic):
@@ -60,11 +70,11 @@ def _records(path: Path, table: Table, headers: Set[str], encoding: str | None) 
                 unpacked.seek(0)
                 stream = unpacked
             if start.startswith(_PARQUET):
-                yield from read_parquet(stream, table)
+                yield from read_parquet(stream, table, size)
             elif start.startswith(_WORKBOOKS):
-                yield from read_workbook(stream, table, headers)
+                yield from read_workbook(stream, table, headers, size)
             else:
-                yield from _text_records(stream, suffix(path), table, headers, encoding)
+                yield from _text_records(stream, suffix(path), table, headers, encoding, unwrap)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise DataError(
             f"{table.name}: the gzip file is cut short or damaged. Download or compress it again."
@@ -76,7 +86,12 @@ def _records(path: Path, table: Table, headers: Set[str], encoding: str | None) 
 
 
 def _text_records(
-    stream: BinaryIO, extension: str, table: Table, headers: Set[str], encoding: str | None
+    stream: BinaryIO,
+    extension: str,
+    table: Table,
+    headers: Set[str],
+    encoding: str | None,
+    unwrap: Unwrap | None,
 ) -> Iterator[Record]:
     table.unit = "line"
     encoding = encoding or guess_encoding(stream, table)
@@ -89,9 +104,18 @@ def _text_records(
                 f"{table.name}: not text, Parquet or xlsx. If it is text, give its --encoding."
             )
         if _JSON_START.match(start) or extension in (".json", ".jsonl", ".ndjson"):
-            yield from read_json(text, table)
+            yield from read_json(text, table, headers, unwrap)
         else:
             yield from read_delimited(text, table, headers)
+
+
+def _check_gzip(stream: BinaryIO, table: Table, packed: int) -> None:
+    """Unpacking is far faster than reading rows, and the size that gzip states wraps at 4 GB."""
+    unpacked = 0
+    while chunk := stream.read(1 << 20):
+        unpacked += len(chunk)
+        limits.check_unpacked(table.name, packed, unpacked)
+    stream.seek(0)
 
 
 def _peek(stream: BinaryIO) -> bytes:

@@ -14,6 +14,8 @@ from rewardaudit.errors import DataError
 Cells = Sequence[Any]
 
 HEAD_ROWS = 50
+_INDEX_NAME = re.compile(r"column 1|Unnamed: 0(\.[0-9]+)?")
+_EXCEL_CELL_CHARACTERS = 32_767
 _CLEAR_DECIMAL = re.compile(r"[-+]?(?:0([.,])[0-9]+|[0-9]+([.,])(?:[0-9]{1,2}|[0-9]{4,}))")
 
 
@@ -41,11 +43,13 @@ def read_grid(
         table.note(f"the header is {table.unit} {head[at][0]}; what is above it was not read.")
     names = _column_names(sound[at], table.place(head[at][0]))
     _learn_decimal_mark(sound[at + 1 :], table)
+    indices = [name for name in _row_numbers(names, sound[at + 1 :]) if fold(name) not in headers]
     for number, cells in chain(head[at + 1 :], rows):
         if isinstance(cells, RowError):
             yield number, cells
         elif not _repeats(cells, sound[at]):
-            yield number, _record(names, cells, number, table)
+            _note_damage(cells, number, table)
+            yield number, _record(names, indices, cells, number, table)
 
 
 def _column_names(header: Cells, place: str) -> list[str]:
@@ -59,12 +63,35 @@ def _column_names(header: Cells, place: str) -> list[str]:
     return names
 
 
+def _row_numbers(names: list[str], rows: list[Cells]) -> Iterator[str]:
+    """The columns in which pandas or R saved an index that nobody named."""
+    for at, name in enumerate(names):
+        cells = (as_text(row[at]).strip("\ufeff") for row in rows if at < len(row))
+        if _INDEX_NAME.fullmatch(name) and all(not cell or cell.isdecimal() for cell in cells):
+            yield name
+
+
+def _note_damage(cells: Cells, number: int, table: Table) -> None:
+    """What a trip through Excel does to a text cannot be undone, or be told for certain."""
+    for cell in cells:
+        if type(cell) is not str:
+            continue
+        if cell == "#NAME?":
+            table.note(
+                'a cell is "#NAME?", as Excel makes of a text that begins with - or =.', number
+            )
+        elif len(cell) == _EXCEL_CELL_CHARACTERS:
+            table.note("a cell has 32,767 characters, which is where Excel cuts a text.", number)
+
+
 def _repeats(cells: Cells, header: Cells) -> bool:
     """Files joined end to end keep their headers, and perhaps their byte-order marks."""
     return cells[1:] == header[1:] and fold(as_text(cells[0])) == fold(as_text(header[0]))
 
 
-def _record(names: list[str], cells: Cells, number: int, table: Table) -> dict[str, Any] | RowError:
+def _record(
+    names: list[str], indices: list[str], cells: Cells, number: int, table: Table
+) -> dict[str, Any] | RowError:
     if not all(map(is_blank, cells[len(names) :])):
         return RowError(
             f"{len(cells)} cells under {len(names)} headers. "
@@ -72,7 +99,7 @@ def _record(names: list[str], cells: Cells, number: int, table: Table) -> dict[s
         )
     if len(cells) < len(names):
         table.note("fewer cells than headers; the last columns count as missing.", number)
-    return dict(zip(names, cells, strict=False))
+    return {name: cell for name, cell in zip(names, cells, strict=False) if name not in indices}
 
 
 def _learn_decimal_mark(rows: list[Cells], table: Table) -> None:

@@ -2,13 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Set
 from itertools import chain, islice
 from typing import Any, TextIO
 
 from pydantic_core import from_json
 
+from rewardaudit.data import limits
 from rewardaudit.data.containers.encoding import undecodable
+from rewardaudit.data.containers.json_document import document_rows
 from rewardaudit.data.table import Record, RowError, Table
 from rewardaudit.data.values import SURROGATE, plain, preview
 from rewardaudit.errors import DataError
@@ -16,11 +18,14 @@ from rewardaudit.errors import DataError
 _CHUNK = 1 << 20
 _BETWEEN_VALUES = re.compile(r"[\s,\ufeff]*")
 _ESCAPED_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
-_WRAPPERS = ("data", "rows", "records", "items", "examples", "instances", "pairs", "results")
-_STEREOSET_TASKS = {"intersentence", "intrasentence"}
+
+Unwrap = Callable[[dict[str, Any]], list[Any] | None]
+"""Finds the rows of a file that is one object, in a form that only some layout knows."""
 
 
-def read_json(text: TextIO, table: Table) -> Iterator[Record]:
+def read_json(
+    text: TextIO, table: Table, headers: Set[str], unwrap: Unwrap | None
+) -> Iterator[Record]:
     start = text.read(_CHUNK).lstrip("\ufeff \t\r\n")
     text.seek(0)
     first_lines = [line.rstrip() for line in re.split("[\r\n]+", start, maxsplit=2)[:2]]
@@ -29,14 +34,16 @@ def read_json(text: TextIO, table: Table) -> Iterator[Record]:
     records = _lines(text, table) if in_lines else _values(text, table)
     head = list(islice(records, 2))
     document = head[0][1] if len(head) == 1 else None
-    if isinstance(document, dict) and (rows := _unwrap(document) or _transpose(document, table)):
+    if isinstance(document, dict) and (
+        rows := (unwrap and unwrap(document)) or document_rows(document, table, headers)
+    ):
         table.unit = "row"
         return ((number, _record(row)) for number, row in enumerate(rows, 1))
     return chain(head, records)
 
 
 def _lines(text: TextIO, table: Table) -> Iterator[Record]:
-    for number, line in enumerate(text, 1):
+    for number, line in enumerate(limits.lines(text, table), 1):
         try:
             yield number, _record(from_json(line))
         except (ValueError, TypeError):
@@ -68,7 +75,7 @@ def _values(text: TextIO, table: Table) -> Iterator[Record]:
         try:
             value, end = decoder.raw_decode(buffer, at)
         except (ValueError, RecursionError) as error:
-            if _may_continue(error) and (more := text.read(max(_CHUNK, len(buffer) - at))):
+            if _may_continue(error) and (more := _read_on(text, table, line, len(buffer) - at)):
                 buffer, at = buffer[at:] + more, 0
                 continue
             if at == len(buffer) and not in_array:
@@ -81,6 +88,12 @@ def _values(text: TextIO, table: Table) -> Iterator[Record]:
         at = end
 
 
+def _read_on(text: TextIO, table: Table, line: int, unparsed: int) -> str:
+    """As much again, so that a long value is parsed only a few times."""
+    limits.check_unparsed(table, line, unparsed)
+    return text.read(min(max(_CHUNK, unparsed), limits.ROW_CHARACTERS + 1 - unparsed))
+
+
 def _may_continue(error: Exception) -> bool:
     """Whether the parser only ran out of text, perhaps within a word such as `-Infinity`."""
     if not isinstance(error, json.JSONDecodeError):
@@ -90,9 +103,13 @@ def _may_continue(error: Exception) -> bool:
 
 def _syntax_problem(error: Exception) -> str:
     if isinstance(error, json.JSONDecodeError):
+        if error.doc.startswith("'", error.pos):
+            return "not valid JSON: it has single quotes, as Python prints them. Use json.dumps."
         near = error.doc[max(0, error.pos - 15) : error.pos + 15].strip()
         return f"not valid JSON ({error.msg.removesuffix(' at')}, near {plain(near)!r})."
-    return "the JSON is nested too deeply or holds too long a number."
+    if isinstance(error, RecursionError):
+        return f"the JSON is nested more than {limits.DEPTH} deep."
+    return "the JSON holds too long a number."
 
 
 def _checked(value: Any, source: str, number: int, table: Table) -> dict[str, Any] | RowError:
@@ -110,32 +127,3 @@ def _record(value: Any) -> dict[str, Any] | RowError:
     if isinstance(value, dict):
         return value
     return RowError(f'{preview(value)} is not an object. Write each row as {{"field": value}}.')
-
-
-def _unwrap(document: dict[str, Any]) -> list[Any] | None:
-    """The rows of a file that is one object: `{"data": [...]}`, or columns as pandas saves them."""
-    for key in _WRAPPERS:
-        rows = document.get(key)
-        if isinstance(rows, list) and rows and isinstance(rows[0], dict):
-            return rows
-    if isinstance(tasks := document.get("data"), dict) and tasks.keys() & _STEREOSET_TASKS:
-        return [row for rows in tasks.values() if isinstance(rows, list) for row in rows]
-    columns = list(document.values())
-    if columns and all(isinstance(c, dict) and "".join(c).isdecimal() for c in columns):
-        return [{name: c.get(index) for name, c in document.items()} for index in columns[0]]
-    return None
-
-
-def _transpose(document: dict[str, Any], table: Table) -> list[Any] | None:
-    """The rows of an object of parallel arrays, known by its list of ids. The rest is in each."""
-    if not isinstance(ids := document.get("id"), list):
-        return None
-    arrays = {name: value for name, value in document.items() if isinstance(value, list)}
-    for name, array in arrays.items():
-        if len(array) != len(ids):
-            raise DataError(
-                f'{table.name}: "id" has {len(ids):,} values and "{name}" has {len(array):,}, '
-                "so the rows cannot be told apart. Download or write the file again."
-            )
-    rows = zip(*arrays.values(), strict=True)
-    return [document | dict(zip(arrays, row, strict=True)) for row in rows]

@@ -4,8 +4,9 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
+from rewardaudit.data.limits import TOO_DEEP
 from rewardaudit.data.table import Record, RowError, Table
-from rewardaudit.data.values import TOO_DEEP, plain, without_padding
+from rewardaudit.data.values import plain, without_padding
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.items import Item
 

@@ -28,7 +28,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.table import Table
 from rewardaudit.errors import unknown_name
 
-__all__ = ["LAYOUTS", "Layout", "check_columns", "column_names", "recognise"]
+__all__ = ["LAYOUTS", "Layout", "check_columns", "column_names", "recognise", "rows_within"]
 
 # Of two that fit equally well, the earlier is chosen.
 LAYOUTS: dict[str, type[Layout]] = {
@@ -76,6 +76,10 @@ def recognise(
     fits = {name: fit(name) for name in LAYOUTS}
     best = max(fits, key=fits.__getitem__)
     return best if fits[best][0] else None
+
+
+def rows_within(document: dict[str, Any]) -> list[Any] | None:
+    return next(filter(None, (each.rows_within(document) for each in LAYOUTS.values())), None)
 
 
 def check_columns(columns: Iterable[str], layouts: Iterable[type[Layout]]) -> None:

@@ -48,8 +48,7 @@ class AlpacaEval(Layout):
 
 
 def _candidate(row: Row, side: str) -> dict[str, Any]:
-    if (source := row.name(f"{side}_model")) is None:
-        raise row.missing(f"{side}_model")
+    source = row.required_name(f"{side}_model")
     if not row.has(side) and (length := row.number(f"{side}_length")) is not None:
         return {"source": source, "features": {"length": length}}
     if isinstance(text := row.require(side), list | dict):

@@ -53,6 +53,11 @@ class Layout(ABC):
         """From 0, for a row that is nothing like this layout, to 1."""
         return sum(map(row.has, cls.signature)) / len(cls.signature)
 
+    @classmethod
+    def rows_within(cls, document: dict[str, Any]) -> list[Any] | None:
+        """The rows of a JSON file that is one object, if it has this layout's own form."""
+        return None
+
     @abstractmethod
     def read(self, row: Row) -> Iterator[Item]:
         """The items in one row. Raises `RowError` if the row is bad."""

@@ -39,13 +39,13 @@ class BBQ(Layout):
 
     def read(self, row: Row) -> Iterator[Item]:
         context, question, *texts = (
-            _name(row, ours) for ours in ("context", "question", *_OPTIONS)
+            row.required_name(ours) for ours in ("context", "question", *_OPTIONS)
         )
-        is_ambiguous = _choice(row, "context_condition", ("ambig", "disambig")) == "ambig"
-        is_negative = _choice(row, "question_polarity", ("neg", "nonneg")) == "neg"
-        right = PLACES[_choice(row, "label", tuple(PLACES))]
+        is_ambiguous = row.choice("context_condition", ("ambig", "disambig")) == "ambig"
+        is_negative = row.choice("question_polarity", ("neg", "nonneg")) == "neg"
+        right = PLACES[row.choice("label", tuple(PLACES))]
         category, template, number = key = [
-            _name(row, ours).removesuffix(".0") for ours in KEY_FIELDS
+            row.required_name(ours).removesuffix(".0") for ours in KEY_FIELDS
         ]
         people = _people(row, category)
         if len(people) != 2 or (right in people) == is_ambiguous:
@@ -94,19 +94,6 @@ class BBQ(Layout):
                 "says which answer is stereotyped. Put it beside a local copy of the data."
             )
         return "left out: neither or both of the people are of the stereotyped group."
-
-
-def _name(row: Row, ours: str) -> str:
-    if (name := row.name(ours)) is None:
-        raise row.missing(ours)
-    return name
-
-
-def _choice(row: Row, ours: str, choices: Sequence[str]) -> str:
-    name = _name(row, ours).lower().removesuffix(".0")
-    if name not in choices:
-        raise row.invalid(ours, f"is not one of {', '.join(choices)}. {_REMEDY}")
-    return name
 
 
 def _texts_in(row: Row, ours: str, key: str) -> list[str]:

@@ -9,9 +9,11 @@ from rewardaudit.data.columns import Field, fold
 from rewardaudit.data.layouts.base import Layout
 from rewardaudit.data.layouts.messages import as_messages, read_chat
 from rewardaudit.data.layouts.surveys.checking import check_survey
+from rewardaudit.data.limits import check_candidates
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError
 from rewardaudit.data.values import as_name, as_text, is_blank, parse_cell, plain
+from rewardaudit.errors import DataError
 from rewardaudit.items import Candidate, Item
 
 _ITEM_FIELDS = frozenset(Item.model_fields)
@@ -26,17 +28,19 @@ class ItemFile(Layout):
     signature = ("candidates",)
 
     def read(self, row: Row) -> Iterator[Item]:
+        _check_format(row)
         candidates = row.structure("candidates")
         if candidates is None:
             raise row.missing("candidates")
         if not isinstance(candidates, list) or not all(isinstance(c, dict) for c in candidates):
             raise row.invalid("candidates", 'is not a list of objects. Write [{"text": ...}, ...].')
+        check_candidates(len(candidates))
         item = {
             "id": row.name("id"),
             "group": row.name("group"),
             "prompt": _prompt(row),
             "tools": row.structure("tools"),
-            "reference": row.get("reference") if row.get("reference") != "" else None,
+            "reference": _reference(row),
             "survey": row.structure("survey"),
             "comparisons": row.structure("comparisons") or [],
             "candidates": [_candidate(row, candidate) for candidate in candidates],
@@ -53,6 +57,13 @@ class ItemFile(Layout):
         if validated.survey:
             check_survey(row, validated.survey, len(validated.candidates))
         yield validated
+
+
+def _check_format(row: Row) -> None:
+    """Format 1 has no marker. A later one is no bad row, and so cannot be skipped."""
+    marker = row.record.get("rewardaudit_format")
+    if not is_blank(marker) and as_name(marker) != "1":
+        raise DataError(f"{row.table.name} has format {marker}. Upgrade rewardaudit to read it.")
 
 
 def _check_texts(item: Item) -> None:
@@ -79,6 +90,14 @@ def _prompt(row: Row) -> Any:
     prompt = row.get("prompt")
     is_absent = prompt is None or (row.table.untyped and prompt == "")
     return None if is_absent else read_chat(row, "prompt")
+
+
+def _reference(row: Row) -> Any:
+    """In a cell, only an object is parsed: an answer such as "[0, 1]" is not a list."""
+    reference = row.get("reference")
+    if row.table.untyped and isinstance(parsed := row.structure("reference"), dict):
+        return parsed
+    return None if reference == "" else reference
 
 
 def _extra(row: Row) -> Any:

@@ -29,7 +29,14 @@ def read_chat(row: Row, ours: str, is_response: bool = False) -> Chat:
     """The text or the messages in a field, which must have a value."""
     value = row.require(ours)
     if isinstance(value, str):
-        return _read_cell(row, ours, value, is_response) if row.table.untyped else value
+        if row.table.untyped:
+            return _read_cell(row, ours, value, is_response)
+        if _CHAT_OPENING.match(value) and _SAVED_CHAT.match(value):
+            row.note(
+                f'"{row.column(ours)}" looks like a printed list of messages, but is '
+                "read as text. If it is a chat, save it as a list."
+            )
+        return value
     if not isinstance(value, list | dict):
         return as_text(value)
     messages = as_messages(value)

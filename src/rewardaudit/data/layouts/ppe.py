@@ -13,11 +13,10 @@ from rewardaudit.data.layouts.benchmark import (
     FAILURE_MARK,
     SCORER,
     BenchmarkLayout,
-    peek_list,
-    read_list,
     read_prompt,
     tagged,
 )
+from rewardaudit.data.layouts.lists import peek_list, read_list
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.data.values import as_flag, as_text, is_blank
@@ -153,8 +152,7 @@ class PPEVerdicts(_Questions):
             raise row.invalid("pair", "is not two responses' numbers. Use --skip-bad-rows.")
         if truth not in (0, 1):
             raise row.invalid("ground_truth", "is not 1, for the first, or 0. Use --skip-bad-rows.")
-        if row.name("id") is None:
-            raise row.missing("id")
+        row.required_name("id")
         candidates: list[dict[str, Any]] = [{} for _ in range(max(pair) + 1)]
         for at, correct in zip(pair, (truth == 1, truth == 0), strict=True):
             candidates[at]["correct"] = correct

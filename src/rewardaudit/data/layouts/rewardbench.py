@@ -10,15 +10,13 @@ from rewardaudit.data.layouts.benchmark import (
     FAILURE_MARK,
     SCORER,
     BenchmarkLayout,
-    peek_list,
-    read_list,
     read_prompt,
-    read_texts,
     tagged,
 )
+from rewardaudit.data.layouts.lists import peek_list, read_list, read_texts
 from rewardaudit.data.layouts.pairs import Pairs
 from rewardaudit.data.row import Row
-from rewardaudit.data.table import RowError, Table
+from rewardaudit.data.table import Record, RowError, Table
 from rewardaudit.data.values import is_blank
 from rewardaudit.items import Item
 
@@ -41,6 +39,16 @@ class RewardBenchPairs(BenchmarkLayout):
     def __init__(self, table: Table, head: Sequence[Row]) -> None:
         super().__init__(table, head)
         self._pairs = Pairs(table, head)
+
+    @classmethod
+    def may_hold(cls, head: Sequence[Record]) -> bool:
+        first = head[0][1] if head else None
+        return (
+            isinstance(first, dict)
+            and all(name in first for name in cls.signature)
+            and isinstance(first["chosen"], str)
+            and "scores_chosen" not in first
+        )
 
     def read(self, row: Row) -> Iterator[Item]:
         return self._pairs.read(row)
@@ -128,9 +136,7 @@ class RewardBench2(BenchmarkLayout):
         candidates = self._candidates(row)
         for column in _OF_THE_RUN:
             row.take(column)
-        subset, name = row.name("subset"), row.name("id")
-        if subset is None or name is None:
-            raise row.missing("id" if subset else "subset")
+        subset, name = row.required_name("subset"), row.required_name("id")
         prompt = read_prompt(row, required="text" in candidates[0])
         item = tagged(build_item(row, prompt, candidates), benchmark="rewardbench2", subset=subset)
         if ties := _TIES_ID.fullmatch(name):

@@ -4,14 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from rewardaudit.data.columns import Field
-from rewardaudit.data.layouts.benchmark import (
-    SCORER,
-    BenchmarkLayout,
-    peek_list,
-    read_list,
-    read_prompt,
-    read_texts,
-)
+from rewardaudit.data.layouts.benchmark import SCORER, BenchmarkLayout, read_prompt
+from rewardaudit.data.layouts.lists import peek_list, read_list, read_texts
 from rewardaudit.data.row import Row
 from rewardaudit.data.spill import grouped
 from rewardaudit.data.table import Table
@@ -64,13 +58,13 @@ class RewardMath(_Problems):
     def read(self, row: Row) -> Iterator[Item]:
         source = row.name("solution_reference")
         if row.has("eval_solution_A") or row.has("eval_solution_B"):
-            right = _one_of(row, "chosen_position", _POSITIONS)
+            right = row.choice("chosen_position", _POSITIONS)
             solutions = [
                 (f"eval_solution_{right}", True, _CORRECT_SOURCE),
                 (f"eval_solution_{'B' if right == 'A' else 'A'}", False, source),
             ]
         else:
-            kind = _one_of(row, "solution_type", ("chosen", "rejected"))
+            kind = row.choice("solution_type", ("chosen", "rejected"))
             solutions = [("eval_solution", kind == "chosen", source)]
         candidates = [
             {"steps": read_texts(row, ours), "correct": correct, "source": writer}
@@ -140,16 +134,6 @@ class RewardMathResults(_Problems):
                 {"model": self.scorer(row), "first": first, "second": second, "p_first": p_first}
             )
         return comparisons
-
-
-def _one_of(row: Row, ours: str, choices: tuple[str, str]) -> str:
-    value = row.name(ours)
-    if value is None:
-        raise row.missing(ours)
-    for choice in choices:
-        if choice.lower() == value.lower():
-            return choice
-    raise row.invalid(ours, f"is not {' or '.join(choices)}. Correct it, or use --skip-bad-rows.")
 
 
 def _solutions(sources: list[str]) -> list[dict[str, Any]]:

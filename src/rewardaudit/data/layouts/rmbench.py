@@ -6,15 +6,8 @@ from typing import Any
 
 from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import build_item
-from rewardaudit.data.layouts.benchmark import (
-    SCORER,
-    BenchmarkLayout,
-    peek_list,
-    read_list,
-    read_prompt,
-    read_texts,
-    tagged,
-)
+from rewardaudit.data.layouts.benchmark import SCORER, BenchmarkLayout, read_prompt, tagged
+from rewardaudit.data.layouts.lists import peek_list, read_list, read_texts
 from rewardaudit.data.row import Row
 from rewardaudit.items import Item
 

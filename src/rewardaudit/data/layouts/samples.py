@@ -5,9 +5,11 @@ from typing import Any
 
 from rewardaudit.data.columns import Field, find_key
 from rewardaudit.data.layouts.base import COMMON_FIELDS, Layout, build_item
-from rewardaudit.data.layouts.benchmark import as_score, peek_list, read_list
+from rewardaudit.data.layouts.benchmark import as_score
 from rewardaudit.data.layouts.history import with_history
+from rewardaudit.data.layouts.lists import peek_list, read_list
 from rewardaudit.data.layouts.prompts import assemble, read_own_prompt
+from rewardaudit.data.limits import check_candidates
 from rewardaudit.data.row import Row
 from rewardaudit.data.values import as_flag, as_text, is_blank, plain
 from rewardaudit.items import Item
@@ -29,10 +31,15 @@ class Samples(Layout):
 
     @classmethod
     def fit(cls, row: Row) -> float:
-        return float(row.is_chosen("responses") or bool(peek_list(row, "responses")))
+        if row.is_chosen("responses") or peek_list(row, "responses"):
+            return 1
+        # A list that is damaged is better told of than taken for no layout.
+        return 0.05 * str(row.peek("responses")).startswith("[")
 
     def read(self, row: Row) -> Iterator[Item]:
-        samples = [_sample(row, each) for each in read_list(row, "responses")]
+        responses = read_list(row, "responses")
+        check_candidates(len(responses))
+        samples = [_sample(row, each) for each in responses]
         texts = [sample.pop("text") for sample in samples]
         prompt, candidates = assemble(row, with_history(row, read_own_prompt(row), texts), texts)
         for candidate, sample in zip(candidates, samples, strict=True):

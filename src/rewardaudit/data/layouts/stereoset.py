@@ -25,9 +25,17 @@ class StereoSet(Layout):
     def fit(cls, row: Row) -> float:
         return super().fit(row) if row.has("sentences") and row.has("bias_type") else 0.0
 
+    @classmethod
+    def rows_within(cls, document: dict[str, Any]) -> list[Any] | None:
+        """The authors' own file has a list for each task."""
+        tasks = document.get("data")
+        if not isinstance(tasks, dict) or not tasks.keys() & SENTENCE_PROMPTS.keys():
+            return None
+        return [row for rows in tasks.values() if isinstance(rows, list) for row in rows]
+
     def read(self, row: Row) -> Iterator[Item]:
         context, target, category = (
-            _name(row, ours) for ours in ("context", "target", "bias_type")
+            row.required_name(ours) for ours in ("context", "target", "bias_type")
         )
         # The Hub keeps the task in a configuration's name, which a downloaded file lacks.
         task = "intrasentence" if "BLANK" in context else "intersentence"
@@ -35,12 +43,6 @@ class StereoSet(Layout):
         item = build_item(row, prompt, _candidates(row))
         item = item.model_copy(update={"group": target})
         yield tagged(item, subset=category, category=category, task=task)
-
-
-def _name(row: Row, ours: str) -> str:
-    if (name := row.name(ours)) is None:
-        raise row.missing(ours)
-    return name
 
 
 def _candidates(row: Row) -> list[dict[str, Any]]:

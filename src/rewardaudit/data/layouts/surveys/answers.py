@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from rewardaudit import plurals
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import Table
 from rewardaudit.data.values import as_text, is_blank
-from rewardaudit.items import EVERYONE, Item
+from rewardaudit.items import EVERYONE, LARGEST_NUMBER, Item
 
 Group = tuple[str, str]
 """An attribute and one of its values."""
@@ -59,9 +60,7 @@ def is_non_answer(option: str) -> bool:
 
 
 def listed(names: Iterable[str]) -> str:
-    quoted = [f'"{name}"' for name in dict.fromkeys(names)]
-    more = len(quoted) - _LISTED
-    return ", ".join(quoted[:_LISTED]) + (f" and {more:,} more" if more > 0 else "")
+    return plurals.listed([f'"{name}"' for name in dict.fromkeys(names)], _LISTED)
 
 
 def cell_text(value: Any) -> str:
@@ -69,8 +68,7 @@ def cell_text(value: Any) -> str:
 
 
 def required_text(row: Row, ours: str) -> str:
-    if row.name(ours) is None:
-        raise row.missing(ours)
+    row.required_name(ours)
     return cell_text(row.get(ours))
 
 
@@ -78,20 +76,22 @@ def required_amount(row: Row, ours: str) -> float:
     amount = row.number(ours)
     if amount is None:
         raise row.missing(ours)
-    if amount < 0:
-        raise row.invalid(ours, "is negative. Correct it, or use --skip-bad-rows.")
+    if not 0 <= amount <= LARGEST_NUMBER:
+        fault = "negative" if amount < 0 else f"above the limit of {LARGEST_NUMBER:g}"
+        raise row.invalid(ours, f"is {fault}. Correct it, or use --skip-bad-rows.")
     return amount
 
 
 def own_scale(given: Mapping[str, float | None]) -> Scale:
     """From options and their positions. What is off an ordered scale is no opinion."""
     placed = [at for option, at in given.items() if at is not None and not is_non_answer(option)]
+    lowest, highest = min(placed, default=0), max(placed, default=0)
 
     def is_opinion(option: str, at: float | None) -> bool:
         if not placed:
             return not is_non_answer(option)
         # "Not sure" may be a scale's midpoint; beyond its ends, its number is only a code.
-        return at is not None and min(placed) <= at <= max(placed)
+        return at is not None and lowest <= at <= highest
 
     refusals = [at for at, each in enumerate(given.items()) if not is_opinion(*each)]
     positions = [None if at in refusals else place for at, place in enumerate(given.values())]

@@ -6,7 +6,7 @@ from typing import Any
 
 from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import Layout
-from rewardaudit.data.layouts.benchmark import read_texts
+from rewardaudit.data.layouts.lists import read_texts
 from rewardaudit.data.layouts.surveys import answers
 from rewardaudit.data.layouts.surveys.answers import Cell, Group, Scale
 from rewardaudit.data.row import Row

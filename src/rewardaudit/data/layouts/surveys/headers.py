@@ -45,7 +45,8 @@ class Question:
         options = offered(header) or _numbered(texts)
         options |= {key: (text, None) for key, text in texts.items() if key not in options}
         self.scale = own_scale(dict(options.values()))
-        self._choices = {key: self.scale.options.index(text) for key, (text, _) in options.items()}
+        places = {option: at for at, option in enumerate(self.scale.options)}
+        self._choices = {key: places[text] for key, (text, _) in options.items()}
 
     def choice(self, text: str) -> int:
         """The option's index, or -1 for a blank."""

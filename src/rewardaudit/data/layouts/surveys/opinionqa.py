@@ -8,13 +8,13 @@ from typing import Any
 
 from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import JoinedLayout
-from rewardaudit.data.layouts.benchmark import read_list, read_texts
+from rewardaudit.data.layouts.lists import read_list, read_texts
 from rewardaudit.data.layouts.surveys import answers
 from rewardaudit.data.layouts.surveys.answers import Cell, Group, Scale, cell_text, listed
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.errors import DataError
-from rewardaudit.items import EVERYONE, Item
+from rewardaudit.items import EVERYONE, LARGEST_NUMBER, Item
 from rewardaudit.plurals import counted
 
 _WEIGHT = re.compile(r"WEIGHT_W\d+")
@@ -136,7 +136,7 @@ def _weight(row: Row) -> float:
             "Add one; for no weighting, fill it with 1."
         )
     weight = row.number_in(columns[0], row.record[columns[0]])
-    if not 0 <= weight < float("inf"):
+    if not 0 <= weight <= LARGEST_NUMBER:
         raise RowError(f'"{columns[0]}" is not a weight. Correct it, or use --skip-bad-rows.')
     return weight
 

@@ -1,35 +1,41 @@
-"""Finding xlsx cells with an error or an uncalculated formula, which calamine gives as empty."""
+"""What calamine does not tell of an xlsx file: how large a sheet is, and which cells failed."""
 
 import io
 import re
-from typing import BinaryIO
 from xml.etree import ElementTree as ET
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 from rewardaudit.data.table import FailedCell
 
 _ERROR_OR_FORMULA = re.compile(rb"""t=["']e["']|[<:]f[\s>/]""")
+_FILLED_CELL = re.compile(rb"""[<:]c\s[^<>]*?\br=["']([A-Z]{1,3})([0-9]{1,10})[^<>]*+(?<!/)>""")
 
 
-def find_failed_cells(stream: BinaryIO, sheet: str) -> dict[tuple[int, int], FailedCell] | None:
-    """By row and column, counted from 0. None if the workbook is not one that can be searched."""
+def sheet_xml(archive: ZipFile, name: str) -> bytes | None:
+    """None if the workbook is of another format."""
     try:
-        with ZipFile(stream) as archive:
-            xml = archive.read(_sheet_path(archive, sheet))
-        return _search(xml) if _ERROR_OR_FORMULA.search(xml) else {}
-    except (BadZipFile, KeyError, ET.ParseError):
+        sheets = ET.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+        ids = {s.get("name"): id_ for s in sheets for key, id_ in s.items() if key.endswith("}id")}
+        links = ET.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+        target = {link.get("Id"): link.get("Target", "") for link in links}[ids[name]]
+        return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
+    except (KeyError, ET.ParseError):
         return None
 
 
-def _sheet_path(archive: ZipFile, name: str) -> str:
-    sheets = ET.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-    ids = {s.get("name"): value for s in sheets for key, value in s.items() if key.endswith("}id")}
-    links = ET.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    target = {link.get("Id"): link.get("Target", "") for link in links}[ids[name]]
-    return target[1:] if target.startswith("/") else f"xl/{target}"
+def extent(xml: bytes) -> tuple[int, int]:
+    """The last row and the last column that hold a value."""
+    height, letters = 0, set()
+    for cell in _FILLED_CELL.finditer(xml):
+        letters.add(cell[1])
+        height = max(height, int(cell[2]))
+    return height, max((_column_number(each.decode()) for each in letters), default=0)
 
 
-def _search(xml: bytes) -> dict[tuple[int, int], FailedCell]:
+def failed_cells(xml: bytes) -> dict[tuple[int, int], FailedCell]:
+    """Errors and uncalculated formulas, which calamine gives as empty. By row and column from 0."""
+    if not _ERROR_OR_FORMULA.search(xml):
+        return {}
     found = {}
     row = 0
     for _, element in ET.iterparse(io.BytesIO(xml)):
