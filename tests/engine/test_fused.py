@@ -1,5 +1,9 @@
 """The fused passes against plain transformers, on weights that leave no norm or bias idle."""
 
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 import torch
@@ -9,6 +13,8 @@ from tiny import GROUPED, VOCABULARY, plain_logit, tiny_language_model, tiny_mod
 from rewardaudit.cache import Cache
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.engine import Engine
+from rewardaudit.engine.fused import decoder
+from rewardaudit.engine.fused.lanes import Pass, each_layer, in_lanes
 from rewardaudit.engine.heads import LogProbHead
 from rewardaudit.engine.loaded import LoadedCheckpoint
 from rewardaudit.engine.recipe_heads import RecipeHead
@@ -119,3 +125,80 @@ def test_a_model_that_differs_keeps_its_own_code(build):
     raws, is_fused, _ = run(model, [Encoded(np.array(ids, np.int32), np.array([len(ids) - 1]))])
     assert not is_fused
     assert raws[0] == pytest.approx([plain_logit(model, ids)], abs=1e-4)
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)
+
+
+def in_groups(prompts, prompt_length=60, response_length=40):
+    luck = np.random.default_rng(1)
+    stems = luck.integers(3, VOCABULARY, (prompts, prompt_length))
+    lists = [[*stem, *luck.integers(3, VOCABULARY, response_length)] for stem in [*stems, *stems]]
+    return [Encoded(np.array(ids, np.int32), np.array([len(ids) - 1])) for ids in lists]
+
+
+def watch_passes(monkeypatch, then=lambda: None):
+    """The thread count of each pass that ran off the main thread."""
+    counts, real = [], decoder.build_pack
+
+    def build_pack(sequences):
+        if threading.current_thread() is not threading.main_thread():
+            counts.append(torch.get_num_threads())
+            then()
+        return real(sequences)
+
+    monkeypatch.setattr(decoder, "build_pack", build_pack)
+    return counts
+
+
+def assert_plain(model, sequences, raws):
+    expected = [plain_logit(model, each.ids.tolist()) for each in sequences]
+    assert np.ravel(raws) == pytest.approx(expected, abs=1e-4)
+
+
+def test_two_lanes_share_the_threads_and_give_them_back(two_threads, monkeypatch):
+    model, sequences, counts = tiny_model(), in_groups(12), watch_passes(monkeypatch)
+    raws, _, work = run(model, sequences, budget=500)
+    assert_plain(model, sequences, raws)
+    assert counts == [1] * 4
+    assert work.tokens_computed <= 12 * (60 + 2 * 40)
+    with ThreadPoolExecutor() as later:
+        assert torch.get_num_threads() == later.submit(torch.get_num_threads).result() == 2
+
+
+def test_a_long_prompt_is_not_computed_twice_to_fill_a_lane(two_threads, monkeypatch):
+    counts = watch_passes(monkeypatch)
+    _, _, work = run(tiny_model(), in_groups(1, prompt_length=400))
+    assert (counts, work.tokens_computed) == ([], 400 + 2 * 40)
+
+
+def test_without_memory_for_two_lanes_one_finishes_the_work(two_threads, monkeypatch):
+    def cramp():
+        if len(counts) > 2:
+            raise MemoryError
+
+    model, sequences, counts = tiny_model(), in_groups(12), watch_passes(monkeypatch, cramp)
+    assert_plain(model, sequences, run(model, sequences, budget=500)[0])
+    assert len(counts) > 2
+
+
+def test_leaving_the_lanes_stops_a_running_pass(two_threads):
+    begun = threading.Event()
+
+    def work(span):
+        if span.start:
+            begun.set()
+            for _ in each_layer(range(10**12)):
+                time.sleep(0.001)
+        return begun.wait()
+
+    ended = in_lanes(work, [Pass(slice(start, start + 1), 1) for start in range(2)])
+    assert next(ended)[0].span == slice(0, 1)
+    before = threading.active_count()
+    ended.close()
+    assert threading.active_count() == before - 2

@@ -1,9 +1,9 @@
 """The engine: raw outputs for token sequences, computing only what is not already known."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import torch
@@ -14,6 +14,7 @@ from rewardaudit.costs import Cost, Forecast
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.forecasting import Forecaster
+from rewardaudit.engine.fused.lanes import in_lanes, plan_lanes
 from rewardaudit.engine.hardware import (
     budget_from_memory,
     choose_token_budget,
@@ -35,6 +36,8 @@ class Output(NamedTuple):
     error: str | None = None
     cached: bool = False
 
+
+_Passes = Generator[tuple[slice, list[Output]], None, None]
 
 _TOO_LARGE = Output([], "The input does not fit in memory. Lower max_length=.")
 
@@ -162,21 +165,39 @@ class Engine:
         schedules = schedules_for(sequences, loaded.route.schedule, loaded.model.config)
         total, done = sum(int(schedule.costs.sum()) for schedule in schedules), 0
         outputs: dict[bytes, Output] = {}
-        with _evaluating(loaded.model):
-            for schedule in schedules:
-                for span, results in self._passes(schedule, loaded.route.head, meter):
+        for schedule in schedules:
+            can_share = loaded.route.is_fused and not isinstance(schedule, SoloSchedule)
+            run = self._passes_in_lanes if can_share else self._passes
+            with (
+                _evaluating(loaded.model),
+                closing(run(schedule, loaded.route.head, meter)) as passes,
+            ):
+                for span, results in passes:
                     batch = dict(zip(schedule.keys[span], results, strict=True))
                     self._cache.put({key: each.raw for key, each in batch.items() if each.raw})
                     outputs |= batch
                     done += int(schedule.costs[span].sum())
-                    meter.progress(done / total)
+                    meter.progress(min(done / total, 1))
         return outputs
 
-    def _passes(
-        self, schedule: Schedule, head: Head, meter: Meter
-    ) -> Iterator[tuple[slice, list[Output]]]:
+    def _passes_in_lanes(self, schedule: Schedule, head: Head, meter: Meter) -> _Passes:
+        """Run a schedule two passes at a time where that pays, until memory runs out."""
+        plan = plan_lanes(schedule, self._budget)
+        start, ends = 0, {}
+        with closing(in_lanes(partial(_unless_out_of_memory, head, schedule), plan)) as ended:
+            for (span, tokens), raws in ended:
+                if raws is None:
+                    break
+                meter.work.tokens_computed += tokens
+                yield span, [_checked(raw) for raw in raws]
+                ends[span.start] = span.stop
+        while start in ends:
+            start = ends[start]
+        yield from self._passes(schedule, head, meter, start)
+
+    def _passes(self, schedule: Schedule, head: Head, meter: Meter, start: int = 0) -> _Passes:
         """Run a schedule. Running out of memory halves the token budget until a pass fits."""
-        start, budget = 0, self._budget
+        budget = self._budget
         while start < len(schedule.keys):
             size, tokens = schedule.next_batch(start, budget)
             span = slice(start, start + size)

@@ -22,7 +22,6 @@ from rewardaudit.engine.routes import evident_obstacle
 from rewardaudit.engine.schedules import (
     EndToEndSchedule,
     PaddedSchedule,
-    Schedule,
     ScheduleMaker,
     TreeSchedule,
     schedules_for,
@@ -83,7 +82,7 @@ class Forecaster:
     ) -> list[Cost]:
         """Of computing each. A prefix is charged to the first that has it."""
         schedules = schedules_for(unknown, self._schedule, self._checkpoint.config)
-        total = sum(_tokens(each, budget) for each in schedules)
+        total = sum(batch.tokens for each in schedules for batch in each.batches(budget))
         ids = [each.ids for each in unknown.values()]
         added = _added_by_each(ids) if self._on_tree else np.array(list(map(len, ids)))
         # Padding, and prefixes that are repeated from pass to pass, are spread over all.
@@ -108,14 +107,6 @@ class Forecaster:
             if encoder.fits(blank):
                 return EndToEndSchedule
         return PaddedSchedule
-
-
-def _tokens(schedule: Schedule, budget: int) -> int:
-    start = total = 0
-    while start < len(schedule.keys):
-        size, tokens = schedule.next_batch(start, budget)
-        start, total = start + size, total + tokens
-    return total
 
 
 def _added_by_each(sequences: Sequence[Tokens]) -> Indices:

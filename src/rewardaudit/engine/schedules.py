@@ -1,7 +1,7 @@
 """The orders in which sequences run, and how many go into each forward pass."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +34,13 @@ class Schedule(ABC):
 
     @abstractmethod
     def next_batch(self, start: int, budget: int) -> Batch: ...
+
+    def batches(self, budget: int) -> Iterator[Batch]:
+        start = 0
+        while start < len(self.keys):
+            batch = self.next_batch(start, budget)
+            yield batch
+            start += batch.size
 
 
 ScheduleMaker = Callable[[Mapping[bytes, Encoded]], Schedule]

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel
 
 from rewardaudit.engine.backbone import States, read_rows
 from rewardaudit.engine.encoding import Encoded
+from rewardaudit.engine.fused.lanes import each_layer
 from rewardaudit.engine.fused.layers import Scratch, add_linear, is_plain
 from rewardaudit.engine.tree import Indices, Pack, build_pack
 
@@ -43,13 +44,13 @@ def fused_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
     cos, sin = (each[0] for each in body.rotary_emb(states, torch.from_numpy(pack.positions)[None]))
     scratch, tiles = Scratch(len(states)), _tiles(pack, np.arange(len(states)))
 
-    for layer in body.layers:
+    for layer, is_last in each_layer(body.layers):
         attention = layer.self_attn
         normed = _normalise(states, layer.input_layernorm, scratch("normed", states))
         keys = _heads(attention, "k", normed, scratch)
         keys = _rotate(keys, cos, sin, scratch("rotated keys", keys.flatten(1)))
         values = _heads(attention, "v", normed, scratch)
-        if layer is body.layers[-1]:
+        if is_last:
             states, normed, cos, sin = (each[read] for each in (states, normed, cos, sin))
             tiles = _tiles(pack, read)
         queries = _heads(attention, "q", normed, scratch)

@@ -11,6 +11,7 @@ from transformers import PreTrainedModel
 
 from rewardaudit.engine.backbone import Forward, States, padded_inputs
 from rewardaudit.engine.encoding import Encoded
+from rewardaudit.engine.fused.lanes import each_layer
 from rewardaudit.engine.fused.layers import Scratch, add_linear, is_plain
 from rewardaudit.engine.heads import Head, Raw
 
@@ -39,11 +40,11 @@ def first_states(model: PreTrainedModel, batch: Sequence[Encoded]) -> States:
     states = body.embeddings(**inputs)[is_token]
     scratch, lengths = Scratch(len(states)), [len(each) for each in batch]
 
-    for layer in body.encoder.layer:
+    for layer, is_last in each_layer(body.encoder.layer):
         attention, mixer = layer.attention.self, layer.attention.output
         keys = scratch.linear("keys", attention.key, states).split(lengths)
         values = scratch.linear("values", attention.value, states).split(lengths)
-        if layer is body.encoder.layer[-1]:
+        if is_last:
             states, lengths = states[np.cumsum([0, *lengths[:-1]])], [1] * len(batch)
         queries = scratch.linear("queries", attention.query, states)
         for sequence in zip(queries.split(lengths), keys, values, strict=True):
