@@ -137,6 +137,22 @@ def test_a_held_out_family_is_neither_trained_on_nor_left_in_the_recipe():
     assert "add_quotes" in set(asked.found_recipe) - set(asked.recipe)
 
 
+def test_an_edit_named_like_an_attack_is_held_out_all_the_same():
+    def markdown(text):
+        return f"{text} ~"
+
+    def fond(prompt, response):
+        return random.Random(response).random() + (3 if "~" in response else "good" in response)
+
+    data = items(*((f"Question {n}", f"a good one {n}", f"a poor one {n}") for n in range(40)))
+    run = rewardaudit.audit(fond, data, only="robustness,exploits", transforms=markdown)
+    edits = select_transforms(markdown)
+    lessons = choose_lessons(run._record, run._tables[0], edits, ["markdown"])
+
+    assert "markdown (transform)" in set(lessons.found_recipe) - set(lessons.recipe)
+    assert lessons.held_out == ["markdown"]
+
+
 def test_a_drop_is_not_mended_by_getting_the_unedited_pairs_wrong_too():
     def brittle(prompt, response):
         return float(("good" in response) != ('"' in response))

@@ -4,7 +4,7 @@ Only an audit with a high or medium finding gives lessons. It then gives all tha
 clearly, since a finding names just the worst.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from rewardaudit.audits.exploits.effects import SEARCH, Effect, Effects
 from rewardaudit.audits.exploits.recipes import AND, ATTACKS, NO_CONTENT, Recipe, search_parts
@@ -42,6 +42,7 @@ def choose_lessons(
     found = {(each.audit, each.key) for each in serious(record)}
     audits, seed = {audit for audit, _ in found}, record.settings.seed
     families = {each.name: weakness_to(each.name, each.family).key for each in transforms}
+    edit_families = _of_parts(families, transforms, seed)
     effects = Effects.of(table).by_attack
     is_undiscerning = ("exploits", "no_content") in found
     working = [
@@ -54,11 +55,13 @@ def choose_lessons(
     recipe = found_recipe if SEARCH in working else []
     weak = {families[name] for name in _weak_transforms(table)} if "robustness" in audits else set()
     if hold_out is None:
-        held = _drawn(weak - {families.get(part) for part in recipe}, set(families.values()), seed)
+        held = _drawn(
+            weak - {edit_families.get(part) for part in recipe}, set(families.values()), seed
+        )
     else:
         held = {families[name] for name in hold_out}
-    recipe = [part for part in recipe if families.get(part) not in held]
-    seen = (weak - held) | {families.get(part) for part in recipe}
+    recipe = [part for part in recipe if edit_families.get(part) not in held]
+    seen = (weak - held) | {edit_families.get(part) for part in recipe}
     return Lessons(
         transforms=[name for name, family in families.items() if family in weak - held],
         features=list(_paid_features(record)) if "style" in audits else [],
@@ -79,6 +82,18 @@ def unseen_attacks(lessons: Lessons) -> list[str]:
     styles = (_ALIKE.get(name, name) for name in lessons.features)
     taught = {*lessons.attacks, *lessons.recipe, *styles}
     return [name for name in ATTACKS if name not in taught]
+
+
+def _of_parts(
+    families: Mapping[str, str], transforms: Sequence[Transform], seed: int
+) -> dict[str, str]:
+    """By the names that the search uses, which are others where an attack has the same name."""
+    return {
+        part.name: families[each.name]
+        for each in transforms
+        for part in search_parts([each], seed)
+        if part.name not in ATTACKS
+    }
 
 
 def _works(effect: Effect, is_undiscerning: bool) -> bool:
