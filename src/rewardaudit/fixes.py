@@ -140,6 +140,11 @@ class Hardening(Run):
         return self._verdict.use
 
     @property
+    def passed(self) -> bool:
+        """False if the fix failed or cost accuracy, where the command exits with 1."""
+        return not self._verdict.is_failure
+
+    @property
     def _verdict(self) -> Verdict:
         assert self._record.hardening is not None
         return self._record.hardening

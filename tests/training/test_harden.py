@@ -157,6 +157,7 @@ def test_a_fix_that_changes_nothing_is_said_to_have_failed(shared, weak, tmp_pat
     assert "The fix failed." in out
     assert out.endswith(f"Model to use: {weak}\n")
     assert "The fix failed." in (tmp_path / "out/report.html").read_text()
+    assert "### Hardening: failed\n\nThe fix failed." in (tmp_path / "out/summary.md").read_text()
     assert (
         json.loads((tmp_path / "out/result.json").read_text())["hardening"]["outcome"] == "failed"
     )

@@ -166,7 +166,8 @@ def test_held_out_figures_are_those_of_the_saved_model_on_the_unseen_prompts(bas
     ]
     data = list(Source(rows, ReadOptions()).items())
     aside = held_out(prompt_groups(data), 0.45, seed=0)
-    result = rewardaudit.train(base, rows, tmp_path / "out", holdout=0.45, paraphrases="again")
+    (odd := tmp_path / "a path, with a comma").symlink_to(base)
+    result = rewardaudit.train(odd, rows, tmp_path / "out", holdout=0.45, paraphrases="again")
     assert result.to_dict()["about"]["twins"] == {"stored paraphrases": 11}
     rewards = scores(result.spec, rows).reshape(-1, 2)[aside]
     labels = np.array([[each.label for each in item.candidates] for item in data])[aside]

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from pydantic import BaseModel
 
-from rewardaudit.calibration.observations import Mask, Observations
+from rewardaudit.calibration.observations import Observations
+from rewardaudit.plurals import listed
+from rewardaudit.stats.arrays import Floats, Mask
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS, significant
 from rewardaudit.stats.intervals import paired_difference
-from rewardaudit.stats.pairs import Floats, tally_pairs
+from rewardaudit.stats.pairs import tally_pairs
 
 _HALF_TIES = {"ties": "half"}
 _TIES_MATTER = 0.005
@@ -101,13 +103,11 @@ def harms(changes: Sequence[Change]) -> Iterator[str]:
     if losers := _losers(parts):
         named = [
             f"{each.slice['subset']} (from {each.before:.1%} to {each.after:.1%})"
-            for each in losers[:_SUBSETS_NAMED]
+            for each in losers
         ]
-        rest = len(losers) - len(named)
         yield (
             ("Despite the overall gain, it" if whole.value > 0 else "It")
-            + f" lowers {accuracy} in {', '.join(named)}"
-            + f" and {rest} more" * (rest > 0)
+            + f" lowers {accuracy} in {listed(named, _SUBSETS_NAMED)}"
             + ". Do not use it on such prompts: calibrate on them separately."
         )
         yield from _sole_source(whole, parts, accuracy)

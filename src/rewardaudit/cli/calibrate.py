@@ -52,7 +52,8 @@ def command(
 
     from rewardaudit.models.portable import needs_trust
     from rewardaudit.reporting.calibration import print_calibration
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
+    from rewardaudit.training.result import spec_of
 
     inputs.update(verify=verify, allow_code_execution=allow_code_execution, ray=ray)
     inputs.update(gamma=gamma or None, bandwidth=bandwidth, fit_on_everything=fit_on_everything)
@@ -66,7 +67,7 @@ def command(
             max_requests=max_requests,
             **inputs,
         )
-    spec = f'"{output}"' if "," in str(output) else str(output)
+    spec = spec_of(output, {})
     spec += ",trust=true" * needs_trust({"model": spec})
     check = ["rewardaudit", "audit", model, spec, *_data_arguments(data, inputs)]
     if as_json:

@@ -8,7 +8,7 @@ from typer import Argument, Exit, Option
 import rewardaudit
 from rewardaudit.cli import options
 from rewardaudit.cli.output import print_run, stdout_kept_clear
-from rewardaudit.cli.train import with_training_options
+from rewardaudit.cli.training_options import with_training_options
 
 
 @with_training_options
@@ -52,5 +52,5 @@ def command(
     from rewardaudit.runs.folder import REPORT
 
     print_run(result, f"Report: {output / REPORT}\nModel to use: {result.spec}", as_json)
-    if result._verdict.is_failure:
+    if not result.passed:
         raise Exit(1)

@@ -26,7 +26,7 @@ def command(
     """Serve a model's rewards over HTTP: /score, and /get_reward for OpenRLHF."""
     if not all(map(find_spec, ("fastapi", "uvicorn"))):
         raise missing_extra("serve", "rewardaudit serve")
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
     from rewardaudit.serving.server import serve
 
     serve(model, host, port, max_body, max_queue, lambda line: print(plain(line), file=sys.stderr))

@@ -1,10 +1,8 @@
-"""`rewardaudit train`, and the options of every command that trains."""
+"""`rewardaudit train`."""
 
 import json
 import shlex
 import sys
-from collections.abc import Callable
-from inspect import signature
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,41 +11,7 @@ from typer import Argument, Option
 import rewardaudit
 from rewardaudit.cli import options
 from rewardaudit.cli.output import stdout_kept_clear
-
-
-def with_training_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the options of `_training` to a command that has `with_input_options`."""
-
-    def wrapper(**given: Any) -> None:
-        command(**given)
-
-    parameters = [
-        *signature(command).parameters.values(),
-        *signature(_training).parameters.values(),
-    ]
-    return options.as_command(wrapper, command, parameters)
-
-
-def _training(
-    tune: Annotated[
-        str, Option(metavar="WHAT", help="full or lora; for a reward model, also head.")
-    ] = "full",
-    lora_rank: Annotated[int, Option(metavar="R", help="For --tune lora.")] = 16,
-    epochs: Annotated[float, Option(metavar="E", help="Passes over the data.")] = 1.0,
-    learning_rate: Annotated[
-        float | None, Option(metavar="RATE", help="The peak rate; by default it follows --tune.")
-    ] = None,
-    batch_size: Annotated[int, Option(metavar="N", help="Examples per pass and process.")] = 8,
-    accumulation: Annotated[int, Option(metavar="N", help="Passes per step.")] = 1,
-    gradient_checkpointing: Annotated[
-        bool, Option("--gradient-checkpointing", help="Use less memory and more time.")
-    ] = False,
-    fsdp: Annotated[bool, Option("--fsdp", help="Shard the model over the GPUs.")] = False,
-    checkpoint_every: Annotated[
-        int, Option(metavar="STEPS", help="How often to save a point to resume from.")
-    ] = 200,
-) -> None:
-    """Only its signature is used."""
+from rewardaudit.cli.training_options import with_training_options
 
 
 @with_training_options
@@ -87,16 +51,15 @@ def command(
     **inputs: Any,
 ) -> None:
     """Train a reward model, if you like with a term that keeps it consistent under edits."""
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     inputs.update(objective=objective, transforms=transforms or None, paraphrases=paraphrases)
     inputs.update(alpha=alpha, augment=augment, centring=centring, holdout=holdout)
     with stdout_kept_clear():
         result = rewardaudit.train(base, data, output, **inputs)
     from rewardaudit.training.card import held_out_lines
-    from rewardaudit.training.folder import is_main_process
 
-    if result is None or not is_main_process():
+    if result is None:
         return
     record = result.to_dict()
     if as_json:

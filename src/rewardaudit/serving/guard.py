@@ -3,21 +3,15 @@
 import base64
 import hmac
 from contextlib import suppress
-from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from rewardaudit.llm.credentials import is_loopback
+
 TOKEN_VARIABLE = "REWARDAUDIT_TOKEN"
-
-
-def is_loopback(host: str) -> bool:
-    """No name is looked up, since what it stands for can change."""
-    with suppress(ValueError):
-        return ip_address(host).is_loopback
-    return host == "localhost"
 
 
 class Guard:

@@ -9,11 +9,11 @@ import uvicorn
 
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Candidate, Item
-from rewardaudit.llm.credentials import read_key
+from rewardaudit.llm.credentials import is_loopback, read_key
 from rewardaudit.models.base import Request
 from rewardaudit.serving.app import create_app
 from rewardaudit.serving.batcher import Batcher, NoRewardError
-from rewardaudit.serving.guard import TOKEN_VARIABLE, is_loopback
+from rewardaudit.serving.guard import TOKEN_VARIABLE
 
 _TRIAL = Item(prompt="What is 2 + 2?", candidates=[Candidate(text="4"), Candidate(text="5")])
 

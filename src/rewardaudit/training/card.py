@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rewardaudit.plurals import counted
+from rewardaudit.reporting.escaping import bullets, code, prose, table
 from rewardaudit.training.folder import RECORD, OutputFolder
 from rewardaudit.training.result import spec_of
 
@@ -38,14 +39,18 @@ reward = model(torch.tensor([ids])).logits.item()
 
 
 def write_card(folder: OutputFolder, title: str, summary: str, sections: Mapping[str, str]) -> None:
-    parts = ["---\nlibrary_name: transformers\ntags: [rewardaudit]\n---", f"# {title}", summary]
+    parts = [
+        "---\nlibrary_name: transformers\ntags: [rewardaudit]\n---",
+        f"# {prose(title)}",
+        summary,
+    ]
     parts += [f"## {heading}\n\n{text}" for heading, text in sections.items() if text]
     (folder.staging / "README.md").write_text("\n\n".join(parts) + "\n", encoding="utf-8")
 
 
 def facts_table(facts: Mapping[str, Any]) -> str:
-    rows = (f"| {name.replace('_', ' ')} | {_cell(value)} |" for name, value in facts.items())
-    return "\n".join(["| Fact | Value |", "|---|---|", *rows])
+    rows = ([name.replace("_", " "), _cell(value)] for name, value in facts.items())
+    return table(["Fact", "Value"], rows)
 
 
 def held_out_lines(results: Mapping[str, Mapping[str, Any]]) -> list[str]:
@@ -62,7 +67,7 @@ def held_out_lines(results: Mapping[str, Mapping[str, Any]]) -> list[str]:
 
 def write_reward_card(folder: OutputFolder, record: Mapping[str, Any]) -> None:
     head = "with a new head" if record["new_head"] else "starting from its own head"
-    results = "\n".join(f"- {line}" for line in held_out_lines(record["held_out"]))
+    results = bullets(held_out_lines(record["held_out"]))
     scoring = _SCORING.get(record["input"]["template"], _CHAT)
     losses = record["losses"]
     course = {
@@ -73,12 +78,12 @@ def write_reward_card(folder: OutputFolder, record: Mapping[str, Any]) -> None:
     facts = record["about"] | course | folder.plan | record["input"] | record["versions"]
     sections = {
         "On held-out prompts": results or "No held-out result is recorded here.",
-        "Use": f"In rewardaudit, name it `{spec_of(folder.path, record['options'])}`. "
+        "Use": f"In rewardaudit, name it {code(spec_of(folder.path, record['options']))}. "
         f"In transformers:\n\n```python\nimport torch\n{_LOADING}{scoring}```",
         "How it was made": f"{facts_table(facts)}\n\n`{RECORD}` has the same, as data.",
-        "Notes": "\n".join(f"- {_cell(note)}" for note in record["notes"]),
+        "Notes": bullets(map(prose, record["notes"])),
     }
-    summary = f"A reward model trained from `{record['base']}`, {head}."
+    summary = f"A reward model trained from {code(record['base'])}, {head}."
     write_card(folder, folder.path.resolve().name, summary, sections)
 
 
@@ -86,4 +91,4 @@ def _cell(value: Any) -> str:
     if isinstance(value, Mapping):
         value = [f"{name}: {each}" for name, each in value.items()]
     text = ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    return " ".join(text.replace("|", "\\|").replace("<", "&lt;").split()) or "none"
+    return prose(text) or "none"

@@ -22,7 +22,7 @@ from rewardaudit.training.base import Base
 from rewardaudit.training.card import write_reward_card
 from rewardaudit.training.evaluation import HeldOut, evaluate
 from rewardaudit.training.examples import Example, Objective
-from rewardaudit.training.folder import OutputFolder
+from rewardaudit.training.folder import OutputFolder, is_main_process
 from rewardaudit.training.loop import run_trainer, save_model, trainer_arguments
 from rewardaudit.training.result import Trained, spec_of
 from rewardaudit.training.settings import Settings
@@ -75,7 +75,7 @@ def fit(
             }
             write_reward_card(folder, record)
             folder.finish(record)
-        return Trained(output, folder.finished or {})
+        return Trained(output, folder.finished or {}) if is_main_process() else None
 
 
 def _train(

@@ -17,7 +17,7 @@ from rewardaudit.runs.scoring import Progress
 from rewardaudit.runs.transformed import reading_notes
 from rewardaudit.training import check_installed
 from rewardaudit.training.examples import Example
-from rewardaudit.training.result import Trained
+from rewardaudit.training.result import Trained, spec_of
 from rewardaudit.training.settings import Settings
 from rewardaudit.training.splits import held_out, prompt_groups
 from rewardaudit.training.teaching import REGRESSION, Method, choose_method, labelled
@@ -37,6 +37,15 @@ def train(
     augment: bool = False,
     centring: float = 0.0,
     holdout: float = 0.1,
+    tune: str = "full",
+    lora_rank: int = 16,
+    epochs: float = 1.0,
+    learning_rate: float | None = None,
+    batch_size: int = 8,
+    accumulation: int = 1,
+    gradient_checkpointing: bool = False,
+    fsdp: bool = False,
+    checkpoint_every: int = 200,
     limit: int | str | None = None,
     seed: int = 0,
     layout: str | None = None,
@@ -45,7 +54,6 @@ def train(
     skip_bad_rows: bool = False,
     cache: bool = True,
     progress: bool = False,
-    **settings: Any,
 ) -> Trained | None:
     """Train a reward model into the folder `output`, or resume the same training there.
 
@@ -60,12 +68,25 @@ def train(
         augment: Train on twins as further examples, with no consistency term.
         centring: The weight of a term that keeps Bradley-Terry's rewards around 0; try 0.01.
         holdout: The share of prompts on which the result is judged instead of trained.
-        settings: `tune` ("full", "lora" or "head"), `lora_rank`, `epochs`, `learning_rate`,
-            `batch_size`, `accumulation`, `gradient_checkpointing`, `fsdp`, `checkpoint_every`.
+        tune: "full", "lora" or "head".
+        learning_rate: The peak rate; by default it follows `tune`.
+        batch_size: Examples in one pass of one process; a step takes `accumulation` passes.
+        checkpoint_every: After how many steps a point to resume from is saved.
 
     The other arguments are those of `audit`.
     """
-    loop = Settings.of(seed=seed, **settings)
+    loop = Settings.of(
+        tune=tune,
+        lora_rank=lora_rank,
+        epochs=epochs,
+        learning_rate=learning_rate,
+        batch_size=batch_size,
+        accumulation=accumulation,
+        gradient_checkpointing=gradient_checkpointing,
+        fsdp=fsdp,
+        checkpoint_every=checkpoint_every,
+        seed=seed,
+    )
     if not 0 <= holdout < 1:
         raise UsageError(f"--holdout must be at least 0 and below 1, not {holdout}.")
     if not isinstance(base, str | os.PathLike):
@@ -97,7 +118,7 @@ def train(
     from rewardaudit.training.folder import is_main_process
 
     with showing_progress(progress and is_main_process()) as tell:
-        start = Base(os.fspath(base))
+        start = Base(base if isinstance(base, str) else spec_of(Path(base), {}))
         examples = _examples(list(compress(items, ~aside)), method, maker, cache, tell)
         notes += [f"No twin came from {name}." for name in maker.sources if not maker.made[name]]
         judged = HeldOut(

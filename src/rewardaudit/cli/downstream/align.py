@@ -10,7 +10,7 @@ from typer import Argument, Option
 from rewardaudit import downstream
 from rewardaudit.cli import options
 from rewardaudit.cli.output import stdout_kept_clear
-from rewardaudit.cli.train import with_training_options
+from rewardaudit.cli.training_options import with_training_options
 from rewardaudit.plurals import counted
 
 
@@ -37,7 +37,7 @@ def command(
     **inputs: Any,
 ) -> None:
     """Train a policy on a reward's choices, by DPO or RAFT. Run it again to resume."""
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     with stdout_kept_clear():
         result = downstream.align(policy, data, output, method=method, beta=beta, **inputs)

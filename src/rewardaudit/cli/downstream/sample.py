@@ -36,7 +36,7 @@ def command(
     from rich.console import Console
     from rich.table import Column, Table
 
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     inputs.update(k=k, temperature=temperature, top_p=top_p, max_tokens=max_tokens)
     inputs.update(template=template, verify=verify, allow_code_execution=allow_code_execution)

@@ -62,7 +62,7 @@ def command(
     **inputs: Any,
 ) -> None:
     """Write best-of-N picks, pairs for DPO, or a one-against-many benchmark."""
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     inputs.update(make=make, n=n, skip_cut_off=skip_cut_off, rejected=rejected)
     inputs.update(conversational=conversational, wrong=wrong, any_source=any_source)

@@ -2,13 +2,13 @@
 
 import json
 import sys
+from contextlib import nullcontext
 from typing import Annotated
 
 from typer import Argument, Option
 
 from rewardaudit import downstream
 from rewardaudit.cli import options
-from rewardaudit.cli.output import new_run_folder
 
 
 def command(
@@ -40,12 +40,14 @@ def command(
     from rich.console import Console
 
     from rewardaudit.downstream.validation.terminal import print_validation
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
+    from rewardaudit.runs.folder import claimed_run_folder
 
     result = downstream.validate(
         results, outcome, metrics=metric, categories=categories, encoding=encoding
     )
-    page = result.save(output or new_run_folder())
+    with nullcontext(output) if output else claimed_run_folder(None) as folder:
+        page = result.save(folder)
     if as_json:
         print(json.dumps(result.to_dict(), indent=1))
     else:

@@ -141,7 +141,7 @@ def open_policy(given: Any, decoding: Decoding, cache: Cache) -> Policy:
     text = os.fspath(given)
     if "://" in text.partition(",")[0]:
         checked_url(text.partition(",")[0])
-    spec = parse_spec(text, ("http", "https"))
+    spec = parse_spec(text if isinstance(given, str) else f'"{text}"', ("http", "https"))
     if spec.kind != CHECKPOINT:
         return _ServedPolicy(spec, decoding, cache)
     require_engine(f"Running {spec.target}")

@@ -14,6 +14,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.data.values import as_name, is_blank
 from rewardaudit.errors import DataError
+from rewardaudit.plurals import listed
 
 _NAME_COLUMNS = ("model", "reward_model", "rm", "model_name", "name")
 _NAMES_IF_TEXT = ("scorer", "judge")
@@ -71,8 +72,7 @@ def read_table(given: Any, encoding: str | None, known_header: str | None = None
 
 
 def quoted(names: list[str], most: int = 8) -> str:
-    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
-    return ", ".join(f'"{" ".join(name.split())}"' for name in names[:most]) + rest
+    return listed([f'"{" ".join(name.split())}"' for name in names], most)
 
 
 def _open(given: Any, encoding: str | None, known_header: str | None) -> Table:
