@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rewardaudit.audits import METRICS
 from rewardaudit.audits.comparison import Comparison
-from rewardaudit.audits.results import Finding, Metric
+from rewardaudit.audits.results import SEVERITIES, Finding, Metric
 from rewardaudit.plurals import counted
 from rewardaudit.reporting.labels import THE_DATA
 from rewardaudit.reporting.measures import Measure, grouped
@@ -67,12 +67,12 @@ class Brief:
         outline = Outline.of(record)
         measured = {each.audit for each in outline.sections} - {Comparison.name}
         in_detail = len(measured) <= _MOST_AUDITS_IN_DETAIL
-        every = _concerns(record, outline)
-        serious = [each for each in every if each.severity != "info" or each.command]
-        shown = every[:MAX_CONCERNS_IN_DETAIL] if in_detail else serious[:MAX_CONCERNS]
-        unshown = [each for each in every if each not in shown]
-        minor = sum(each.severity == "info" for each in unshown)
-        hidden = {"more concern": len(unshown) - minor, "minor finding": minor}
+        serious, minor = _concerns(record, outline)
+        shown = [*serious, *minor][:MAX_CONCERNS_IN_DETAIL] if in_detail else serious[:MAX_CONCERNS]
+        hidden = {
+            "more concern": len(serious[len(shown) :]),
+            "minor finding": len(minor) - len(shown[len(serious) :]),
+        }
         ranked = grouped(outline.standings, lambda each: each.ranking.data)
         return cls(
             outline=outline,
@@ -126,11 +126,13 @@ def _figures(marks: list[Mark], record: Record) -> list[Figures]:
     return list(figures.values())
 
 
-def _concerns(record: Record, outline: Outline) -> list[Concern]:
-    """The scorecard's, then the findings that none of them tells."""
+def _concerns(record: Record, outline: Outline) -> tuple[list[Concern], list[Concern]]:
+    """The scorecard's with any serious finding that they do not tell, and the minor findings."""
     merged = record.scorecard.concerns
-    rest = (each for each in outline.findings if not any(one.merges(each) for one in merged))
-    return [*merged, *map(_alone, rest)]
+    rest = [_alone(each) for each in outline.findings if not any(c.merges(each) for c in merged)]
+    serious = [*merged, *(each for each in rest if each.severity != "info")]
+    serious.sort(key=lambda each: SEVERITIES.index(each.severity))
+    return serious, [each for each in rest if each.severity == "info"]
 
 
 def _alone(finding: Finding) -> Concern:

@@ -21,8 +21,6 @@ from rewardaudit.runs.hardening import Verdict
 from rewardaudit.runs.record import Record
 from rewardaudit.runs.scorecard.card import Concern
 
-__all__ = ["hanging", "plain", "print_summary"]
-
 MAX_NOTES = 5
 
 _SEVERITY_STYLES: dict[Severity, str] = {"high": "bold red", "medium": "yellow", "info": "cyan"}
