@@ -4,6 +4,4 @@ import pytest
 @pytest.fixture(autouse=True)
 def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(
-        "rewardaudit.reporting.views.render_html", lambda *_: ""
-    )  # Charts are slow.
+    monkeypatch.setattr("rewardaudit.reporting.views.render_html", lambda *_: "")  # It is slow.

@@ -8,9 +8,11 @@ import pytest
 from stored import pairs
 
 import rewardaudit
+from rewardaudit.audits.preference import ACCURACY
 from rewardaudit.audits.results import Metric
 from rewardaudit.runs.gate.pairing import counterparts
 from rewardaudit.runs.gate.regressions import Change, regressions
+from rewardaudit.stats.intervals import paired_difference
 
 
 def margins(right, of=100):
@@ -47,9 +49,12 @@ def test_a_rise_is_a_regression_where_lower_is_better():
         return float(len(response))
 
     def fragile(prompt, response):
-        return sturdy(prompt, response) * (1 if "the" in response else -1)
+        return sturdy(prompt, response) * (1 if "Question" in prompt else -1)
 
-    data = [{"prompt": f"Q{n}", "chosen": "the better", "rejected": "the bad"} for n in range(30)]
+    data = [
+        {"prompt": f"Question {n}", "chosen": "the better", "rejected": "the bad"}
+        for n in range(30)
+    ]
     options = {"only": "robustness", "transforms": "rot13"}
     rewardaudit.audit(sturdy, data, **options).save("sturdy")
     run = rewardaudit.audit(fragile, data, baseline="sturdy", **options)
@@ -77,15 +82,20 @@ def test_a_bias_regresses_by_moving_away_from_zero(before, after, is_worse):
 
 
 def test_equally_good_models_rarely_fail():
-    """Without a correction, the eleven tests would fail about three runs in ten."""
-    seeds, failures = 30, 0
-    for seed in range(seeds):
-        noisy = np.random.default_rng(seed).normal(0.5, 1, (10, 2, 30))
-        data = [
-            row for n, (a, b) in enumerate(noisy) for row in pairs(a, {"new": b}, subset=str(n))
-        ]
-        failures += not against(data).passed
-    assert failures <= 3
+    def change(right, tags):
+        gap = paired_difference(*right, np.ones(right.shape[1]), np.arange(right.shape[1]))
+        row = ACCURACY.row({"model": "new", "versus": "old", "data": "d"}, tags, gap, "")
+        return Change(row, row, row)
+
+    failed, would_fail_uncorrected = [], []
+    for seed in range(100):
+        right = (np.random.default_rng(seed).random((20, 2, 100)) < 0.7).astype(int)
+        changes = [change(each, {"subset": str(n)}) for n, each in enumerate(right)]
+        changes.append(change(np.hstack(right), {}))
+        failed.append(bool(regressions(changes)))
+        would_fail_uncorrected.append(any(each.gap.high < 0 for each in changes))
+    # A true rate of 5% gives more than 10 of 100 about once in a hundred times.
+    assert sum(failed) <= 10 < sum(would_fail_uncorrected) / 2
 
 
 def test_what_the_baseline_measured_and_this_run_did_not_fails():

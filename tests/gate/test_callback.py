@@ -36,7 +36,6 @@ def new_trainer(folder, lora=False, **settings):
             folder,
             per_device_train_batch_size=4,
             disable_dropout=False,
-            gradient_checkpointing=False,
             bf16=False,
             use_cpu=True,
             report_to="none",

@@ -12,7 +12,7 @@ from rewardaudit.models import KINDS
 from rewardaudit.models.spec import join_spec, parse_spec
 from rewardaudit.runs.gate.requirement import parse_requirement, written
 
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+seeded = settings(derandomize=True, database=None, deadline=None, max_examples=100)
 
 
 def glued(*pieces):

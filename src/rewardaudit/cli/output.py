@@ -5,21 +5,12 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from datetime import datetime
-from itertools import count
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from rewardaudit.run import Run
 
 _STDOUT, _STDERR = 1, 2
-
-
-def new_run_folder() -> Path:
-    stamp = datetime.now().strftime("%Y-%m-%d-%H%M%S")
-    folders = (Path("runs", stamp if n == 1 else f"{stamp}-{n}") for n in count(1))
-    return next(folder for folder in folders if not folder.exists())
 
 
 @contextmanager
@@ -42,7 +33,8 @@ def print_run(
     from rich.console import Console
 
     from rewardaudit.reporting.doctor import print_checks
-    from rewardaudit.reporting.terminal import plain, print_summary
+    from rewardaudit.reporting.terminal import print_summary
+    from rewardaudit.reporting.wording import plain
 
     if as_json:
         sys.stdout.buffer.write(run._record.to_json().encode())
@@ -66,6 +58,6 @@ def print_estimate(models: list[str], data: list[str], as_json: bool, **argument
 
 
 def print_error(message: str) -> None:
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     print(f"Error: {plain(message)}", file=sys.stderr)

@@ -1,6 +1,7 @@
 """`--baseline`: no significant regression from an earlier run."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 from rewardaudit.audits import METRICS
@@ -130,7 +131,11 @@ def _faults(found: Pairing, worse: Sequence[Change]) -> Iterator[str]:
 
 def _untested(found: Pairing) -> Iterator[str]:
     tested = {each.gap.name for each in found.changes}
-    names = list(dict.fromkeys(row.name for row in found.untested if row.name not in tested))
+    whole = dict.fromkeys(row.name for row in found.untested if row.name not in tested)
+    names = [
+        prefix + ", ".join(name.removeprefix(prefix) for name in group)
+        for prefix, group in groupby(whole, lambda name: name.partition(".")[0])
+    ]
     if parts := sum(row.name in tested for row in found.untested):
         names.append(f"{counted(parts, 'slice')} of the tested metrics")
     if names:
