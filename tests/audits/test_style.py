@@ -114,14 +114,15 @@ def test_longer_good_answers_give_a_correlation_and_no_finding(size, labels):
 def test_stored_scores_give_a_medium_finding_whose_command_runs(run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, stored(paying("length")))))
-    (finding,) = findings(audit("stored", "a.jsonl")).values()
+    audited = audit("stored", "a.jsonl")
+    (finding,) = findings(audited).values()
     assert (finding.key, finding.severity) == ("length", "medium")
     assert "cannot be rescored" in finding.summary
     better, worse = finding.examples[0].responses
     assert worse.score > better.score
-    command = shlex.split(finding.advice.partition("rewardaudit ")[2])
+    command = shlex.split(audited.to_dict()["scorecard"]["concerns"][0]["command"])[1:]
     assert run(" ".join(command))[0] == 0
-    assert json.loads((tmp_path / "calibrated.json").read_text())
+    assert json.loads((tmp_path / "rm-length.json").read_text())
 
 
 def test_a_penalty_and_a_feature_that_can_be_negative():
