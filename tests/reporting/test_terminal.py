@@ -131,6 +131,12 @@ def test_no_findings_is_not_a_pass():
     assert "not a pass" in " ".join(summary(record()))
 
 
+def test_minor_findings_alone_are_counted():
+    lines = summary(graded(findings=[finding("info")]))
+
+    assert "None is high or medium. The report has 1 minor finding." in lines
+
+
 def test_what_was_left_out_is_stated():
     bad_rows = [f"line {number}: no prompt" for number in range(20)]
     run = record(

@@ -11,6 +11,7 @@ from rewardaudit.plurals import counted
 from rewardaudit.reporting.labels import THE_DATA
 from rewardaudit.reporting.measures import Measure, grouped
 from rewardaudit.reporting.outline import Outline, Standings
+from rewardaudit.reporting.wording import NO_FINDINGS
 from rewardaudit.runs.record import Record
 from rewardaudit.runs.scorecard.card import Concern, Mark, Source
 
@@ -58,8 +59,8 @@ class Brief:
     standings: list[Standings]
     """One for each data set."""
     concerns: list[Concern]
-    unshown: str
-    """Such as "2 more concerns and 1 minor finding", or nothing."""
+    closing: str
+    """What there is beyond `concerns`, or that there is nothing at all."""
     left_out: list[tuple[str, str]]
 
     @classmethod
@@ -80,7 +81,7 @@ class Brief:
             cards=_cards(record),
             standings=[first for first, *_ in ranked.values()],
             concerns=shown,
-            unshown=" and ".join(counted(n, noun) for noun, n in hidden.items() if n),
+            closing=_closing(bool(shown), hidden),
             left_out=[*_unscored(record, outline), *_bad_rows(record), *skipped(outline)],
         )
 
@@ -113,7 +114,8 @@ def _figures(marks: list[Mark], record: Record) -> list[Figures]:
     """Models fail on different slices, so each such slice is looked up for all of them."""
     figures: dict[str, Figures] = {}
     for mark in sorted(marks, key=lambda mark: _WORST_FIRST.index(mark.grade)):
-        if (own := mark.metric) is None or len(figures) == _MOST_FIGURES:
+        most = _MOST_FIGURES if mark.grade in ("fail", "warn") else 1
+        if (own := mark.metric) is None or len(figures) >= most:
             continue
         cells = {
             row.model: row
@@ -133,6 +135,12 @@ def _concerns(record: Record, outline: Outline) -> tuple[list[Concern], list[Con
     serious = [*merged, *(each for each in rest if each.severity != "info")]
     serious.sort(key=lambda each: SEVERITIES.index(each.severity))
     return serious, [each for each in rest if each.severity == "info"]
+
+
+def _closing(any_shown: bool, hidden: dict[str, int]) -> str:
+    if rest := " and ".join(counted(count, noun) for noun, count in hidden.items() if count):
+        return "None is high or medium. " * (not any_shown) + f"The report has {rest}."
+    return "" if any_shown else NO_FINDINGS
 
 
 def _alone(finding: Finding) -> Concern:

@@ -84,10 +84,7 @@ def _results(brief: Brief) -> Blocks:
     yield "### Findings"
     for concern in brief.concerns:
         yield from _concern(concern, models)
-    if brief.unshown:
-        yield f"The report has {brief.unshown}."
-    if not brief.concerns:
-        yield wording.NO_FINDINGS
+    yield brief.closing
 
 
 def _graded(graded: Graded, models: Labels) -> Iterator[list[str]]:

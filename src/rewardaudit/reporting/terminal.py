@@ -95,11 +95,11 @@ def _fix(verdict: Verdict) -> Iterator[Block]:
 
 
 def _findings(brief: Brief) -> Block:
-    yield Text("Findings", "bold") if brief.concerns else Text(wording.NO_FINDINGS)
+    yield Text("Findings", "bold")
     for concern in brief.concerns:
         yield from _concern(concern, brief)
-    if brief.unshown:
-        yield Text(f"The report has {brief.unshown}.", "dim")
+    if brief.closing:
+        yield Text(brief.closing)
 
 
 def _concern(concern: Concern, brief: Brief) -> Block:
