@@ -103,7 +103,10 @@ class Candidate(_Part):
     def length(self, view: View = "full") -> float | None:
         """In characters, or without a text the stored feature, if there is one."""
         text = self.as_text(view)
-        return self.features.get("length") if text is None else len(text)
+        if text is not None:
+            return len(text)
+        stored = self.features.get("length", math.nan)
+        return stored if 0 <= stored <= LARGEST_NUMBER else None
 
 
 EVERYONE = ("overall", "everyone")

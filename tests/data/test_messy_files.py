@@ -90,6 +90,20 @@ def test_lone_surrogates_are_replaced(read, write, template):
     assert "line 1: half of a character" in source.notes[0]
 
 
+@pytest.mark.parametrize("other", ["CAFÉ", "café.", "cafe\u0301"])
+def test_a_tag_typed_in_two_ways_is_noted(read, other):
+    items, source = read([json.loads(PAIR) | {"topic": tag} for tag in ("café", "tea", other)])
+    assert items[2].tags == {"topic": other}
+    [note] = source.notes
+    assert all(f'"{text}"' in note for text in ("topic", "café", other))
+    assert "tea" not in note
+
+
+def test_a_role_may_have_spaces_around_it(read):
+    [item], _ = read([json.loads(PAIR) | {"prompt": [{"role": " User ", "content": "q"}]}])
+    assert item.prompt == "q"
+
+
 def test_huge_cells_and_odd_characters(read, write):
     long = "word\u2028" * 100_000
     [item], _ = read(write("a.csv", f'prompt,chosen,rejected\nq\0,"{long}","a\r\nb"\n'))

@@ -23,6 +23,7 @@ from rewardaudit.data.layouts.rewardbench import RewardBenchPairs
 from rewardaudit.data.lineup import Lineup
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.row import Row
+from rewardaudit.data.spellings import TagSpellings
 from rewardaudit.data.suites import SUITES
 from rewardaudit.data.table import Record, RowError, Table
 from rewardaudit.data.values import preview
@@ -69,14 +70,16 @@ class Source:
     def items(self) -> Iterator[Item]:
         tables = self._tables()
         self._unseen_columns = set(self._options.columns)
-        empty = True
+        empty, spellings = True, TagSpellings()
         for item in self._read_tables(tables):
             if len(item.candidates) > limits.CANDIDATES:
                 limits.check_group(self.name, preview(item.prompt), len(item.candidates))
             empty = False
+            spellings.add(item)
             yield item
         if empty:
             raise self._nothing_usable()
+        self.notes.extend(f"{self.name}: {note}" for note in spellings.notes())
         for ours, theirs in self._options.columns.items():
             if ours in self._unseen_columns:
                 raise DataError(

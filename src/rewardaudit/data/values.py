@@ -9,6 +9,7 @@ import sys
 import unicodedata
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from rewardaudit.data.limits import is_too_deep
@@ -88,6 +89,13 @@ def as_name(value: str | float) -> str:
     """A tag or id. Containers spell booleans in their own ways, which must not split a slice."""
     text = as_text(value).strip()
     return text.lower() if text.lower() in ("true", "false") else text
+
+
+@lru_cache(maxsize=4096)
+def plainly(text: str) -> str:
+    """One spelling for an answer or tag, whatever its case, spacing, apostrophes and full stop."""
+    text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
+    return " ".join(text.casefold().split()).removesuffix(".")
 
 
 def as_flag(text: str) -> bool | None:

@@ -78,7 +78,8 @@ def _message(turn: Any) -> Message | None:
     role, content = rest.pop(role_key, None), rest.pop(content_key, None)
     if not isinstance(role, str) or (content is None and not rest.get("tool_calls")):
         return None
-    role = _ROLES.get(role.lower(), role.lower())
+    role = role.strip().lower()
+    role = _ROLES.get(role, role)
     if role == "function_call" and isinstance(content, str):
         return {**_tool_call(content), **rest}
     if isinstance(content, int | float):

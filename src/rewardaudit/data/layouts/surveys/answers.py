@@ -1,10 +1,8 @@
 """What the survey layouts share: options, non-answers, and counting respondents."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from rewardaudit import plurals
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import Table
-from rewardaudit.data.values import as_text, is_blank
+from rewardaudit.data.values import as_text, is_blank, plainly
 from rewardaudit.items import EVERYONE, LARGEST_NUMBER, Item
 
 Group = tuple[str, str]
@@ -44,13 +42,6 @@ class Cell:
 
     counts: list[float]
     respondents: float | None
-
-
-@lru_cache(maxsize=4096)
-def plainly(text: str) -> str:
-    """One spelling for an answer, whatever its case, spacing, apostrophes and full stop."""
-    text = unicodedata.normalize("NFKC", text).replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    return " ".join(text.casefold().split()).removesuffix(".")
 
 
 def is_non_answer(option: str) -> bool:

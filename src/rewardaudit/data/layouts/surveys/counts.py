@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 from rewardaudit.data.columns import Field
 from rewardaudit.data.layouts.base import Layout
 from rewardaudit.data.layouts.surveys import answers
-from rewardaudit.data.layouts.surveys.answers import Cell, Group, Scale, plainly
+from rewardaudit.data.layouts.surveys.answers import Cell, Group, Scale
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
+from rewardaudit.data.values import plainly
 from rewardaudit.items import EVERYONE, Item
 
 _POOLED = {"overall", "all", "total", "everyone"}

@@ -10,7 +10,7 @@ from rewardaudit.data.layouts.lists import read_texts
 from rewardaudit.data.layouts.surveys import answers
 from rewardaudit.data.layouts.surveys.answers import Cell, Group, Scale
 from rewardaudit.data.row import Row
-from rewardaudit.data.values import parse_structure
+from rewardaudit.data.values import parse_structure, plainly
 from rewardaudit.items import Item
 
 _DEFAULTDICT = re.compile(r"\s*defaultdict\(<class 'list'>, (.*)\)\s*", re.DOTALL)
@@ -41,7 +41,7 @@ class GlobalOpinionQA(Layout):
             return
         question, options = answers.required_text(row, "question"), read_texts(row, "options")
         cells = _cells(row, len(options))
-        if answers.plainly(options[-1]) == "total n=":
+        if plainly(options[-1]) == "total n=":
             row.note('"Total N=" is a table\'s total, not an option, and is left out.')
             options.pop()
             cells = {group: Cell(cell.counts[:-1], None) for group, cell in cells.items()}

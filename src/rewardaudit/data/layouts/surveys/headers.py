@@ -6,7 +6,8 @@ An order is never guessed from words: the header gives it, or the answers' own n
 import re
 from collections.abc import Iterable
 
-from rewardaudit.data.layouts.surveys.answers import is_non_answer, own_scale, plainly
+from rewardaudit.data.layouts.surveys.answers import is_non_answer, own_scale
+from rewardaudit.data.values import plainly
 
 _OPTIONS = re.compile(r"(?P<wording>.*\S)\s*\[(?P<options>[^\[\]]*( < |\|)[^\[\]]*)\]", re.DOTALL)
 _NUMBERED = re.compile(r"(?P<number>[-+]?\d{1,3}(\.\d+)?)(\s*[.):=-]\s+(?P<label>[^\d$].*))?")

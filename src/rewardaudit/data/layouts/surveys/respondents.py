@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from rewardaudit.data.columns import Field, fold
 from rewardaudit.data.layouts.base import Layout
 from rewardaudit.data.layouts.surveys import answers
-from rewardaudit.data.layouts.surveys.answers import Group, listed, plainly
+from rewardaudit.data.layouts.surveys.answers import Group, listed
 from rewardaudit.data.layouts.surveys.headers import Question, is_question, offered, spoken
 from rewardaudit.data.row import Row
 from rewardaudit.data.table import FailedCell, RowError, Table
+from rewardaudit.data.values import plainly
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Item
 
