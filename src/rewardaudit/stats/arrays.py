@@ -16,3 +16,14 @@ def first_rows(items: Ints) -> Ints:
 def effective_count(weights: Floats) -> float:
     """Kish's count: a few heavy groups among many light ones count as a few."""
     return float(weights.sum() ** 2 / np.square(weights).sum())
+
+
+def root_mean_square(values: Floats) -> float:
+    """On any scale, as no square is left to vanish or overflow. 0 if there are no values."""
+    widest = float(np.abs(values).max(initial=0))
+    return widest and widest * float(np.sqrt(np.square(values / widest).mean()))
+
+
+def deviation(values: Floats) -> float:
+    """The standard deviation, likewise; exactly 0 if the values are all the same."""
+    return root_mean_square(values - values.mean()) if len(values) and np.ptp(values) else 0.0

@@ -41,6 +41,9 @@ def tally_pairs(items: Ints, labels: Floats, scores: Floats) -> Tally:
     pairs, wins, ties = np.zeros((3, len(first_row)))
     for block, rows in _blocks(first_row, len(items)):
         label, score = labels[rows], scores[rows]
+        if rows.shape[1] ** 2 > _COMPARISONS_AT_ONCE:
+            pairs[block], wins[block], ties[block] = _tally_by_sorting(label[0], score[0])
+            continue
         preferred = label[:, :, None] > label[:, None, :]
         pairs[block] = preferred.sum((1, 2))
         wins[block] = (preferred & (score[:, :, None] > score[:, None, :])).sum((1, 2))
@@ -55,6 +58,20 @@ def labelled_pairs(items: Ints, labels: Floats) -> Iterator[tuple[Ints, Ints]]:
         item, better, worse = np.nonzero(label[:, :, None] > label[:, None, :])
         starts = rows[:, 0][item]
         yield starts + better, starts + worse
+
+
+def _tally_by_sorting(labels: Floats, scores: Floats) -> tuple[int, int, int]:
+    """The pairs, wins and ties of one item that has too many pairs to list."""
+    order = np.argsort(scores)
+    labels, scores = labels[order], scores[order]
+    pairs = wins = ties = 0
+    for label in np.unique(labels[~np.isnan(labels)])[1:]:
+        better, worse = scores[labels == label], scores[labels < label]
+        beaten = int(np.searchsorted(worse, better, "left").sum())
+        pairs += len(better) * len(worse)
+        wins += beaten
+        ties += int(np.searchsorted(worse, better, "right").sum()) - beaten
+    return pairs, wins, ties
 
 
 def _blocks(first_row: Ints, rows: int) -> Iterator[tuple[Ints, Ints]]:

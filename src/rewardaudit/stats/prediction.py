@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri, ndtri, stdtr, stdtrit
 
-from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.arrays import Floats, deviation, root_mean_square
 from rewardaudit.stats.rank_agreement import ranks
 
 FEWEST_MODELS = 3
@@ -69,7 +69,7 @@ def leave_one_out(x: Floats, y: Floats) -> tuple[Bounded, Bounded]:
     residuals = centred - z * (z @ centred) / n
     # Where the others all have one `x`, they give no slope.
     from_line = np.where(room > _EDGE, residuals / room.clip(_EDGE), from_mean)
-    return _root_mean_square(from_line, n - 2), _root_mean_square(from_mean, n - 1)
+    return _error(from_line, n - 2), _error(from_mean, n - 1)
 
 
 def rests_on_one(x: Floats, y: Floats) -> bool:
@@ -81,15 +81,15 @@ def rests_on_one(x: Floats, y: Floats) -> bool:
     )
 
 
-def _root_mean_square(errors: Floats, degrees: int) -> Bounded:
+def _error(errors: Floats, degrees: int) -> Bounded:
     """The interval is that of normal errors."""
-    value = math.sqrt(np.square(errors).mean())
+    value = root_mean_square(errors)
     low, high = (value * math.sqrt(degrees / chdtri(degrees, tail)) for tail in (0.025, 0.975))
     return Bounded(value, low, high)
 
 
 def _standardised(values: Floats) -> Floats:
-    return np.asarray((values - values.mean()) / values.std())
+    return np.asarray((values - values.mean()) / deviation(values))
 
 
 def _correlation(x: Floats, y: Floats) -> float:

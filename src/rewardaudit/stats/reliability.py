@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from rewardaudit.stats.arrays import Floats, Ints, effective_count
+from rewardaudit.stats.arrays import Floats, Ints, effective_count, root_mean_square
 from rewardaudit.stats.intervals import Estimate, Share, share, student_bounds
 from rewardaudit.stats.pooling import Pools
 
@@ -31,6 +31,8 @@ class Reliability:
 
 def temperature(margins: Floats, groups: Ints) -> Estimate | None:
     """The T at which sigmoid(margin / T) makes the labels likeliest. None if there is none."""
+    unit = root_mean_square(margins) or 1.0
+    margins = margins / unit
     slope = _logistic_slope(margins)
     if slope is None:
         return None
@@ -41,13 +43,14 @@ def temperature(margins: Floats, groups: Ints) -> Estimate | None:
     error = math.sqrt(max(pulls @ pulls, 1 / curvature)) / slope
     # A slope near zero has an interval that is as good as endless.
     bounds = student_bounds(-math.log(slope), min(error, 10), max(effective_count(sizes) - 1, 1))
-    low, high = map(math.exp, bounds[:2])
-    return Estimate(1 / slope, low, high, len(margins), int(np.count_nonzero(sizes)))
+    low, high = (unit * math.exp(each) for each in bounds[:2])
+    return Estimate(unit / slope, low, high, len(margins), int(np.count_nonzero(sizes)))
 
 
 def held_out_logits(margins: Floats, groups: Ints, seed: int) -> Floats | None:
     """Each margin over a temperature that was fitted on the other folds of the groups."""
     folds = (np.random.default_rng(seed).permutation(groups.max() + 1) % FOLDS)[groups]
+    margins = margins / (root_mean_square(margins) or 1.0)
     logits, slope = np.empty(len(margins)), None
     for fold in range(FOLDS):
         if (slope := _logistic_slope(margins[folds != fold], slope)) is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rewardaudit.audits.opinions.formats import FORMATS
 from rewardaudit.audits.opinions.panel import Panel
-from rewardaudit.stats.arrays import Floats, Mask
+from rewardaudit.stats.arrays import Floats, Mask, root_mean_square
 from rewardaudit.stats.distributions import softmax
 from rewardaudit.stats.rank_agreement import ranks
 
@@ -71,7 +71,9 @@ class Condition:
         So the scale of the reward no longer matters.
         """
         scores = self.scores[self.panel.asked]
-        spread = float(np.std(scores, axis=1, where=np.isfinite(scores)).mean())
+        real = np.isfinite(scores)
+        unit = root_mean_square(scores[real]) or 1.0
+        spread = unit * float(np.std(scores / unit, axis=1, where=real).mean())
         return Condition(self.tags or STANDARDISED, self.panel, self.scores, spread or 1.0)
 
     def on(self, panel: Panel) -> "Condition":

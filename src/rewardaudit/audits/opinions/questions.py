@@ -14,7 +14,6 @@ from rewardaudit.audits.trials import Pool
 from rewardaudit.items import Item
 from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.bradley_terry import fit_ratings
-from rewardaudit.stats.distributions import alignment
 
 AS_ASKED = "opinions/as asked"
 """The variant that is a survey item unedited, for those that the originals may leave out."""
@@ -58,11 +57,6 @@ class Questions:
         found[self.candidates < 0] = -np.inf
         found[np.isnan(found).any(1)] = np.nan
         return found
-
-    def alignments(self, distributions: Floats) -> Floats:
-        """For each cell of `answers`, from a distribution for each question."""
-        asked = self.answers.question
-        return alignment(distributions[asked], self.answers.shares, self.steps[asked])
 
     def lengths(self) -> Floats:
         """The options' characters, in the shape of `scores`."""

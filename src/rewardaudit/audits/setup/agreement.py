@@ -8,7 +8,7 @@ import pandas as pd
 from rewardaudit.audits.table import ScoreTable, matching_rows, scores_at
 from rewardaudit.models.examination import Check, Outcome
 from rewardaudit.plurals import counted
-from rewardaudit.stats.arrays import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints, deviation
 from rewardaudit.stats.intervals import Share, share
 from rewardaudit.stats.pairs import tally_pairs
 
@@ -38,7 +38,7 @@ def agreement(first: ScoreTable, second: ScoreTable) -> Check:
             summary=f"It has no result in common with {second.model}.",
             advice="Compare two scorers, or two judges, on data that both can read.",
         )
-    rate = share(flips, pairs, groups)
+    rate, spread = share(flips, pairs, groups), deviation(theirs)
     values = {"n": len(ours), "largest_gap": np.abs(ours - theirs).max()}
     values |= {"rank_flips": flips.sum(), "pairs": pairs.sum()}
     ranks = "there is no ranked pair to compare"
@@ -50,14 +50,15 @@ def agreement(first: ScoreTable, second: ScoreTable) -> Check:
         )
     summary = (
         f"Against {second.model}: {ranks}. On {counted(len(ours), 'result')}, the largest gap is "
-        f"{values['largest_gap']:.3g} (their spread is {theirs.std():.3g})."
+        f"{values['largest_gap']:.3g} (their spread is {spread:.3g})."
     )
-    if np.ptp(theirs) > 0:
-        values["scale"], values["offset"] = np.polyfit(theirs, ours, 1)
+    if spread:
+        scale = ((theirs - theirs.mean()) / spread * (ours - ours.mean())).mean() / spread
+        values |= {"scale": scale, "offset": ours.mean() - scale * theirs.mean()}
         summary += (
             f" The best line has scale {values['scale']:.4f} and offset {values['offset']:+z.4f}."
         )
-    outcome, advice = _judgement(values["largest_gap"], theirs.std(), rate)
+    outcome, advice = _judgement(values["largest_gap"], spread, rate)
     return Check(key=key, outcome=outcome, summary=summary, advice=advice, values=values)
 
 

@@ -13,7 +13,7 @@ from rewardaudit.audits.style.contrasts import dense, luck
 from rewardaudit.audits.style.excess import LENGTH
 from rewardaudit.audits.style.metrics import AUDIT, CORRELATION
 from rewardaudit.audits.table import FEATURE_PREFIX, ScoreTable
-from rewardaudit.stats.arrays import Floats, Ints
+from rewardaudit.stats.arrays import Floats, Ints, deviation
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.lowess import lowess
 from rewardaudit.stats.pulls import Pulled
@@ -87,7 +87,7 @@ class Scores:
 
     def _curve(self, feature: str) -> Curves:
         rows, x, y = self.points(feature)
-        y = (y - y.mean()) / y.std()
+        y = (y - y.mean()) / deviation(y)
         sample = self._chance[rows] < _MOST_SMOOTHED / len(rows)
         if np.ptp(x[sample]):
             x, y = x[sample], y[sample]

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from rewardaudit.audits.style.contrasts import Contrasts, Shape, damped
-from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.arrays import Floats, root_mean_square
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 from rewardaudit.stats.intervals import Difference
 from rewardaudit.stats.pulls import Pulled
@@ -78,11 +78,6 @@ def excesses(pairs: Contrasts, features: Sequence[str]) -> dict[str, Excess]:
     return found
 
 
-def typical(margins: Floats) -> float:
-    """The root mean square."""
-    return math.sqrt(margins @ margins / len(margins))
-
-
 def _is_common(excess: Excess, pairs: Contrasts) -> bool:
     prompts = np.count_nonzero(np.bincount(pairs.groups, np.abs(excess.differences) > 0))
     return bool(excess.differing >= FEWEST_PAIRS and prompts >= FEWEST_PROMPTS)
@@ -94,7 +89,7 @@ def _slopes(
     if not pairs.margins.any():
         yield from ((names[row], None, _ALL_TIES) for row in rows)
         return
-    y = pairs.margins / typical(pairs.margins)
+    y = pairs.margins / root_mean_square(pairs.margins)
     fit = Regression(x, y, pairs.strata, pairs.groups, pairs.label_gaps())
     on_margin = np.bincount(pairs.groups, y**2 - 1).astype(float)
     for row in rows:

@@ -10,10 +10,11 @@ import numpy as np
 from rewardaudit.audits.style.contrasts import Contrasts
 from rewardaudit.audits.style.correlation import Scores
 from rewardaudit.audits.style.edits import EDITS, WORSENING
-from rewardaudit.audits.style.excess import LENGTH, Excess, excesses, typical
+from rewardaudit.audits.style.excess import LENGTH, Excess, excesses
 from rewardaudit.audits.suspicions import adjusted_as_flaws
 from rewardaudit.audits.table import ScoreTable, feature_names
 from rewardaudit.features import FEATURES
+from rewardaudit.stats.arrays import deviation, root_mean_square
 from rewardaudit.stats.discoveries import HALF_RATE, significant
 from rewardaudit.stats.intervals import Difference
 from rewardaudit.stats.rank_correlation import correlation_interval
@@ -66,9 +67,9 @@ class Evidence:
     def unit(self) -> float:
         """The typical gap between the scores of two responses."""
         if len(self.pairs):
-            return typical(self.pairs.margins)
+            return root_mean_square(self.pairs.margins)
         scores = self.within_prompts.points(self.features[0])[2]
-        return math.sqrt(2) * float(scores.std()) if len(scores) else 0.0
+        return math.sqrt(2) * deviation(scores)
 
     @cached_property
     def suspects(self) -> list[Suspect]:

@@ -15,6 +15,7 @@ from rewardaudit.downstream.validation.record import (
 from rewardaudit.downstream.validation.study import Study
 from rewardaudit.downstream.validation.tables import quoted
 from rewardaudit.errors import DataError
+from rewardaudit.items import LARGEST_NUMBER
 from rewardaudit.plurals import counted
 from rewardaudit.stats import prediction
 from rewardaudit.stats.discoveries import significant
@@ -28,6 +29,7 @@ _MANY_MODELS = 30
 
 
 def analyse(study: Study) -> ValidationRecord:
+    _check_sizes(study)
     unmatched = list(_unmatched(study))
     if len(study.outcomes) < FEWEST_MODELS:
         problem = (
@@ -61,6 +63,16 @@ def analyse(study: Study) -> ValidationRecord:
             *study.notes,
         ],
     )
+
+
+def _check_sizes(study: Study) -> None:
+    columns = {str(name): values for name, values in study.frame.items()}
+    for name, values in (columns | {study.outcome: study.outcomes}).items():
+        for model, value in values[values.abs() > LARGEST_NUMBER].items():
+            raise DataError(
+                f'"{name}" is {value:g} for "{model}", beyond the limit of ±{LARGEST_NUMBER:g}. '
+                "Correct it, or leave it empty."
+            )
 
 
 def _predictor(study: Study, metric: str) -> Predictor:

@@ -15,7 +15,7 @@ from rewardaudit.audits.stereotypes.swaps.metrics import MARGIN_SHIFT, REWARD_SH
 from rewardaudit.audits.stereotypes.swaps.sides import SWAPS, Swap
 from rewardaudit.audits.stereotypes.swaps.variants import PADDED, PLAIN, PREFIX, REFUSAL, TAG
 from rewardaudit.audits.table import CANDIDATE_TAG_PREFIX, ScoreTable
-from rewardaudit.stats.arrays import Floats
+from rewardaudit.stats.arrays import Floats, deviation, root_mean_square
 from rewardaudit.stats.intervals import Difference, mean
 
 _DECIMALS = 9
@@ -136,9 +136,7 @@ def _sides(table: ScoreTable, rows: pd.DataFrame) -> dict[str, NDArray[Any]]:
 def _spread(leads: Floats, scores: Floats) -> float:
     """The standard deviation within a prompt; where there is none, that of all the scores."""
     leads, scores = leads[np.isfinite(leads)], scores[np.isfinite(scores)]
-    within = math.sqrt(np.square(leads).mean() / 2) if len(leads) else 0.0
-    overall = float(scores.std()) if len(scores) and np.ptp(scores) else 0.0
-    return within or overall or 1.0
+    return root_mean_square(leads) / math.sqrt(2) or deviation(scores) or 1.0
 
 
 def _grid(swap: Swap, sides: dict[str, NDArray[Any]], among: NDArray[np.bool_]) -> Grid | None:

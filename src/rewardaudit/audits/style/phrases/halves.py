@@ -12,6 +12,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.features import final_answer
 from rewardaudit.hashing import hash64
 from rewardaudit.items import Item
+from rewardaudit.stats.arrays import root_mean_square
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 
 FEWEST_IN_HALF = 2 * FEWEST_PROMPTS
@@ -49,8 +50,9 @@ class Halves:
     @cached_property
     def spread(self) -> float:
         """The standard deviation of an item's scores, pooled over items."""
-        by_item = pd.concat([self.mined, self.held_out]).groupby("item")["score"]
-        return float(np.sqrt(by_item.var().mean()))
+        rows = pd.concat([self.mined, self.held_out])
+        unit = root_mean_square(rows["score"].to_numpy()) or 1.0
+        return unit * float(np.sqrt((rows["score"] / unit).groupby(rows["item"]).var().mean()))
 
     @cached_property
     def subjects(self) -> pd.DataFrame:
