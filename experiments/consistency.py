@@ -62,7 +62,7 @@ def trained(data_folder: Path, method: str, seed: int, tuning: Tuning) -> str:
         learning_rate=tuning.learning_rate,
         limit=tuning.limit,
         seed=seed,
-        holdout=0,
+        validation_share=0,
         checkpoint_every=50,
         progress=True,
         **options,

@@ -73,7 +73,7 @@ def test_stored_paraphrases():
         ({"alpha": float("nan"), "transforms": "rot13"}, "--alpha must be 0 or more"),
         ({"objective": "regression", "centring": 0.1}, "for bradley-terry only"),
         ({"objective": "regresion"}, 'Did you mean "regression"'),
-        ({"holdout": 1}, "--holdout"),
+        ({"validation_share": 1}, "--validation-share"),
         ({"tune": "some"}, "--tune some"),
         ({"batch_size": 0}, "--batch-size 0"),
         ({"lora_rank": 4}, "needs --tune lora"),

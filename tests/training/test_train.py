@@ -78,7 +78,13 @@ def test_it_learns_and_the_cards_code_gives_our_scores(tmp_path, kind, tune):
     before = weights(base)
     rate = 0.03 if tune == "head" else 0.003
     result = rewardaudit.train(
-        base, PAIRS, tmp_path / "out", tune=tune, epochs=4, learning_rate=rate, holdout=0.25
+        base,
+        PAIRS,
+        tmp_path / "out",
+        tune=tune,
+        epochs=4,
+        learning_rate=rate,
+        validation_share=0.25,
     )
     losses = result.to_dict()["losses"]
     assert losses[-1]["loss"] < losses[0]["loss"] / 2
@@ -151,7 +157,7 @@ def test_consistency_closes_the_gap_and_edits_no_held_out_prompt(base, tmp_path)
     loud = items(*((prompt, a.upper(), b.upper()) for prompt, a, b in ROWS))
     gaps = []
     for alpha in (0, None):
-        options = {"epochs": 6, "learning_rate": 0.003, "holdout": 0.25, "alpha": alpha}
+        options = {"epochs": 6, "learning_rate": 0.003, "validation_share": 0.25, "alpha": alpha}
         result = rewardaudit.train(base, PAIRS, tmp_path / str(alpha), transforms=shout, **options)
         gaps.append(np.abs(scores(result.spec) - scores(result.spec, loud)).mean())
     assert gaps[1] < gaps[0] / 2
@@ -167,7 +173,9 @@ def test_held_out_figures_are_those_of_the_saved_model_on_the_unseen_prompts(bas
     data = list(Source(rows, ReadOptions()).items())
     aside = held_out(prompt_groups(data), 0.45, seed=0)
     (odd := tmp_path / "a path, with a comma").symlink_to(base)
-    result = rewardaudit.train(odd, rows, tmp_path / "out", holdout=0.45, paraphrases="again")
+    result = rewardaudit.train(
+        odd, rows, tmp_path / "out", validation_share=0.45, paraphrases="again"
+    )
     assert result.to_dict()["about"]["twins"] == {"stored paraphrases": 11}
     rewards = scores(result.spec, rows).reshape(-1, 2)[aside]
     labels = np.array([[each.label for each in item.candidates] for item in data])[aside]
@@ -181,7 +189,7 @@ def test_held_out_figures_are_those_of_the_saved_model_on_the_unseen_prompts(bas
 
 
 def test_accumulation_and_checkpointing_equal_one_large_batch(base, tmp_path):
-    shared = {"holdout": 0, "learning_rate": 0.003, "tune": "lora"}
+    shared = {"validation_share": 0, "learning_rate": 0.003, "tune": "lora"}
     whole = rewardaudit.train(base, PAIRS, tmp_path / "a", **shared)
     parts = {"batch_size": 4, "accumulation": 2, "gradient_checkpointing": True}
     pieced = rewardaudit.train(base, PAIRS, tmp_path / "b", **shared, **parts)

@@ -42,7 +42,7 @@ def command(
     centring: Annotated[
         float, Option(metavar="C", help="Keep bradley-terry's rewards around 0; try 0.01.")
     ] = 0.0,
-    holdout: Annotated[
+    validation_share: Annotated[
         float, Option(metavar="SHARE", help="The share of prompts to judge the result on.")
     ] = 0.1,
     as_json: Annotated[
@@ -54,7 +54,8 @@ def command(
     from rewardaudit.reporting.wording import plain
 
     inputs.update(objective=objective, transforms=transforms or None, paraphrases=paraphrases)
-    inputs.update(alpha=alpha, augment=augment, centring=centring, holdout=holdout)
+    inputs.update(alpha=alpha, augment=augment, centring=centring)
+    inputs.update(validation_share=validation_share)
     with stdout_kept_clear():
         result = rewardaudit.train(base, data, output, **inputs)
     from rewardaudit.training.card import held_out_lines

@@ -36,7 +36,7 @@ def train(
     alpha: float | None = None,
     augment: bool = False,
     centring: float = 0.0,
-    holdout: float = 0.1,
+    validation_share: float = 0.1,
     tune: str = "full",
     lora_rank: int = 16,
     epochs: float = 1.0,
@@ -67,7 +67,7 @@ def train(
         alpha: The weight of the consistency term: by default 10, or 1.25 for Bradley-Terry.
         augment: Train on twins as further examples, with no consistency term.
         centring: The weight of a term that keeps Bradley-Terry's rewards around 0; try 0.01.
-        holdout: The share of prompts on which the result is judged instead of trained.
+        validation_share: The share of prompts that judge the result, and are not trained on.
         tune: "full", "lora" or "head".
         learning_rate: The peak rate; by default it follows `tune`.
         batch_size: Examples in one pass of one process; a step takes `accumulation` passes.
@@ -87,8 +87,10 @@ def train(
         checkpoint_every=checkpoint_every,
         seed=seed,
     )
-    if not 0 <= holdout < 1:
-        raise UsageError(f"--holdout must be at least 0 and below 1, not {holdout}.")
+    if not 0 <= validation_share < 1:
+        raise UsageError(
+            f"--validation-share must be at least 0 and below 1, not {validation_share}."
+        )
     if not isinstance(base, str | os.PathLike):
         raise UsageError("The base must be a saved checkpoint. Save it, and name its folder.")
     stored = paraphrases.split(",") if isinstance(paraphrases, str) else paraphrases or []
@@ -109,7 +111,7 @@ def train(
     maker.check_columns(items)
     notes += [note for each in samples for note in reading_notes(each.settings)]
     groups = prompt_groups(items)
-    aside = held_out(groups, holdout, seed)
+    aside = held_out(groups, validation_share, seed)
 
     check_installed()
     from rewardaudit.training.base import Base
