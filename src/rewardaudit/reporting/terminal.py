@@ -10,6 +10,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from rewardaudit.audits.results import Severity
+from rewardaudit.audits.setup import Setup
 from rewardaudit.reporting import grades, wording
 from rewardaudit.reporting.brief import Brief
 from rewardaudit.reporting.columns import more, named
@@ -58,7 +59,9 @@ def hanging(rows: Iterable[tuple[Text, Text]]) -> Table:
 
 
 def _subjects(record: Record, models: Labels) -> Block:
-    answers = {each.model: each for each in record.scorecard.answers if record.hardening is None}
+    # `score` asks for no verdict, and `harden` gives its own.
+    is_audit = record.settings.audits != [Setup.name] and record.hardening is None
+    answers = {each.model: each for each in record.scorecard.answers if is_audit}
     rows = []
     for name, model in models.items():
         rows.append((Text(f"Model {model.letter}", "bold"), Text(one_line(name))))
