@@ -218,9 +218,9 @@ def test_merged_runs_keep_each_models_own_verdict():
             "classifier",
             70,
             False,
-            "rewardaudit harden org/rm -d a.csv --transforms default --transforms python:e.py:shout",
+            "rewardaudit harden org/rm -d a.csv --transforms default --transforms python:e.py:sh",
         ),
-        ("classifier", 69, False, "rewardaudit transform -d a.csv --transforms python:e.py:shout"),
+        ("classifier", 69, False, "rewardaudit transform -d a.csv --transforms python:e.py:sh"),
         ("armorm", 70, False, "rewardaudit transform"),
         ("classifier", 70, True, "rewardaudit transform"),
     ],
@@ -232,7 +232,7 @@ def test_harden_is_advised_only_where_it_can_run(recipe, prompts, is_hardened, s
             ModelSettings(name="rm", spec="org/rm", comparable="global", details={"recipe": recipe})
         ],
         data=[DataSettings(name="a", source="a.csv", layout="pairs", **sizes)],
-        transforms={"shout": {"function": "e.py:shout"}},
+        transforms={"shout": {"function": "e.py:sh"}},
     )
     cause = Cause(title="minds shouting", topic="edits", remedy="harden", transforms=["shout"])
     texts = dict.fromkeys(["key", "summary", "advice"], "")
