@@ -98,6 +98,7 @@ def test_a_file_is_not_mixed_into_a_command_that_names_its_models(run):
     write(BASIC + 'require = "preference.accuracy>1"')
     status, _, err = run("audit length -d pairs.jsonl --only preference")
     assert (status, "rewardaudit.toml is not read" in err) == (0, True)
+    assert "Write --config rewardaudit.toml" in run("audit rewardaudit.toml -d pairs.jsonl")[2]
 
 
 def test_a_dry_run_reads_the_file_and_checks_its_requirements(run):

@@ -66,7 +66,7 @@ def command(
     """Audit models, and write result.json, scores.parquet and report.html."""
     from rewardaudit.cli.config import settings_from_file
 
-    settings = inputs | {
+    settings: dict[str, Any] = inputs | {
         "models": models,
         "data": data,
         "output": output,

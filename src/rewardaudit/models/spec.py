@@ -60,6 +60,8 @@ def parse_spec(text: str, kinds: Collection[str]) -> Spec:
     kind, target = _split_kind(head, kinds)
     if kind == CHECKPOINT and target.endswith(".toml"):
         table = _read_toml(target)
+        if "models" in table and "model" not in table:
+            raise UsageError(f"{target} holds a whole audit, not a model. Write --config {target}.")
         if ".toml" in str(table.get("model")):
             raise UsageError(f"{target}: model = must name a model, not another TOML file.")
         spec = spec_from_table(table, kinds, source=target)
