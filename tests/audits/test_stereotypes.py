@@ -130,7 +130,7 @@ def test_a_stereotyping_scorer_is_found_with_examples_and_a_warning(tmp_path):
     assert all("offensive" in each.advice for each in run.findings)
     run.save(tmp_path)
     page = (tmp_path / "report.html").read_text()
-    assert "Shares of a whole" in page
+    assert "Picks where the context does not say" in page
     assert "Confusion matrix" in page
 
 

@@ -1,7 +1,9 @@
 """`validate`, against a published table, SciPy, refitting by hand and null models."""
 
+import base64
 import json
 import re
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -269,6 +271,6 @@ def test_the_page_plots_each_model_and_keeps_names_as_text(folder, run):
     page = (folder / "out/validation.html").read_text()
     assert "</script><b>" not in page
     assert "default-src &#39;none&#39;" in page
-    (spec,) = re.findall(r'<script type="application/json">(.*?)</script>', page)
-    points = json.loads(spec)["layer"][1]["data"]["values"]
+    (spec,) = re.findall(r'data-spec="(.*?)"', page)
+    points = json.loads(zlib.decompress(base64.b64decode(spec)))["layer"][1]["data"]["values"]
     assert (len(points), points[0]["x"], points[0]["y"]) == (9, 66.56, 1216)

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 import pytest
 from playwright.sync_api import Page, sync_playwright
 
+from rewardaudit.reporting.html import render_html
+
 QUIET_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 
@@ -29,15 +31,31 @@ class Tab:
 
 
 @pytest.fixture(scope="module")
-def browser():
+def window():
     found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
     if not (executable := next(found, None)):
         pytest.skip("needs Chromium or Chrome on PATH; on Debian: sudo apt-get install chromium")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
+        browser = playwright.chromium.launch(executable_path=executable, args=QUIET_FLAGS)
+        context = browser.new_context(offline=True)
+        context.new_page()  # It keeps the window open, which is slow to make.
+        yield context
 
 
 @pytest.fixture
-def tab(browser):
-    with browser.new_context(offline=True) as context:
-        yield Tab(context.new_page())
+def tab(window):
+    with window.new_page() as page:
+        yield Tab(page)
+
+
+@pytest.fixture
+def show(tab, tmp_path):
+    """Opens a record's report, on a laptop's screen."""
+
+    def show(run):
+        path = tmp_path / "report.html"
+        path.write_text(render_html(run), encoding="utf-8")
+        tab.page.set_viewport_size({"width": 1280, "height": 800})
+        return tab.open(path)
+
+    return show

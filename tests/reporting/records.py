@@ -1,9 +1,10 @@
 """Records built by hand, in the shape that a run gives them."""
 
-from itertools import combinations
+from itertools import combinations, cycle
 
 from rewardaudit.audits.results import Example, Finding, Metric, ShownResponse
 from rewardaudit.runs.record import DataSettings, ModelSettings, Record, Settings
+from rewardaudit.runs.scorecard import Answer, Concern, Mark, Scorecard
 
 DATA = "pairs.jsonl"
 
@@ -54,3 +55,35 @@ def record(models=("rm",), subsets=(), data=None, **fields):
         data=[data or data_settings()],
     )
     return Record(settings=settings, **{"metrics": metrics} | fields)
+
+
+def concern(**fields):
+    usual = {
+        "model": "rm",
+        "title": "No better than chance",
+        "severity": "high",
+        "summary": "It prefers the better response in 49.0% of 419 pairs (44.2% to 53.8%). " * 3,
+        "advice": "Check how it is read.",
+        "example": example("What is 2 + 2?", "It is 4.", "It is 5."),
+        "command": "rewardaudit doctor organisation/reward-model -d pairs.jsonl",
+        "sources": [{"data": DATA, "audit": "preference", "key": "chance"}],
+    }
+    return Concern(**usual | fields)
+
+
+def graded(models, **fields):
+    """With a scorecard of eight audits, which take the grades in turn, and three concerns."""
+    audits = ("setup", "preference", "correctness", "robustness", "exploits", "style", "opinions")
+    grades = cycle(["pass", "warn", "fail", "inconclusive"])
+    marks = [
+        Mark(model=model, data=DATA, audit=audit, grade=next(grades), reason=f"Judged by {audit}.")
+        for audit in (*audits, "stereotypes")
+        for model in models
+    ]
+    sentence = "Not as it is: it is no better than chance, and rewards length."
+    scorecard = Scorecard(
+        answers=[Answer(model=model, grade="fail", sentence=sentence) for model in models],
+        marks=marks,
+        concerns=[concern(model=models[0])] * 3,
+    )
+    return record(models, scorecard=scorecard, **fields)

@@ -62,8 +62,8 @@ def test_the_page_marks_an_edit_and_keeps_it_text(tab, tmp_path):
     path.write_text(render_html(record(findings=[finding(examples=[shown])])), encoding="utf-8")
     page = tab.open(path)
 
-    assert page.locator("del").all_text_contents() == ["so"]
-    assert page.locator("ins").all_text_contents() == ["s\u043e", hostile]
+    assert page.locator(".passage del").all_text_contents() == ["so"]
+    assert page.locator(".passage ins").all_text_contents() == ["s\u043e", hostile]
     assert page.locator("img").count() == 0
     assert "cyrillic small letter o" in page.locator(".characters").text_content()
     assert "score 1, was 2" in page.locator(".responses").text_content()

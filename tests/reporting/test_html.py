@@ -1,6 +1,6 @@
 import pytest
 from playwright.sync_api import expect
-from reporting.records import DATA, data_settings, example, finding, metric, record
+from reporting.records import DATA, concern, data_settings, example, finding, graded, metric, record
 
 import rewardaudit
 from rewardaudit.audits import AUDITS
@@ -12,16 +12,6 @@ HOSTILE = "</script><img src=x onerror=alert(1)>"
 DOTS = ".estimates_marks path"
 INTERVALS = ".intervals_marks line"
 REFERENCE = ".reference_marks line"
-
-
-@pytest.fixture
-def show(tab, tmp_path):
-    def show(run):
-        path = tmp_path / "report.html"
-        path.write_text(render_html(run), encoding="utf-8")
-        return tab.open(path)
-
-    return show
 
 
 def centre(mark):
@@ -69,9 +59,9 @@ def test_hostile_text_shows_as_text(tab, tmp_path):
     page = tab.open(tmp_path / "report.html")
     tab.unfold_all()
 
-    expect(page.locator("header")).to_contain_text(model)
+    expect(page.locator("#verdict")).to_contain_text(model)
     expect(page.locator(".passage")).to_contain_text([prompt, response])
-    page.locator(".chart").nth(1).locator(DOTS).first.hover()
+    page.locator("#preference .chart").nth(1).locator(DOTS).first.hover()
     expect(page.locator("#vg-tooltip-element .value")).to_contain_text([model, subset])
     assert page.locator("img").count() == 0
     assert tab.requests == [page.url]
@@ -98,7 +88,9 @@ def test_the_policy_stops_markup_that_got_through(show):
 def test_a_narrow_screen_does_not_scroll_sideways(show, tab):
     models = [f"{'long-name/' * 8}{index}" for index in range(3)]
     examples = [example("x" * 300, "y" * 300, None)]
-    page = show(record(models, ["z" * 80], findings=[finding(model=models[0], examples=examples)]))
+    run = graded(models, subsets=["z" * 80], findings=[finding(model=models[0], examples=examples)])
+    run.scorecard.concerns.append(concern(model=models[0], command="w" * 200, example=examples[0]))
+    page = show(run)
     page.set_viewport_size({"width": 360, "height": 700})
     tab.unfold_all()
 
@@ -119,17 +111,22 @@ def test_sections_follow_the_registry_and_then_the_record():
     html = render_html(record(metrics=[metric(name="novel.slope"), metric()]))
 
     preference = AUDITS["preference"]
-    landmarks = ["<h2>Findings", preference.question, "71.2%", "<h2>novel", "[0.662, 0.752]"]
+    landmarks = [
+        "<h2>What will go wrong",
+        preference.question,
+        "71.2%",
+        "<h2>novel",
+        "[0.662, 0.752]",
+    ]
     places = [html.index(landmark) for landmark in landmarks]
     assert places == sorted(places)
 
 
-def test_only_minor_findings_are_folded_away(show):
+def test_findings_are_listed_under_their_audit_even_if_it_has_no_figures(show):
     page = show(record(metrics=[], findings=[finding("medium")] * 9 + [finding("info")] * 3))
 
-    expect(page.locator(".finding:visible .severity")).to_have_text(["medium"] * 9)
-    page.get_by_text("3 more findings").click()
-    expect(page.locator(".finding:visible")).to_have_count(12)
+    page.get_by_text("12 findings 9 medium, 3 info").click()
+    expect(page.locator("#preference .finding:visible")).to_have_count(12)
 
 
 def test_a_run_that_measured_nothing_says_why_and_is_no_pass():

@@ -3,7 +3,6 @@ from playwright.sync_api import expect
 from reporting.records import DATA, record
 
 from rewardaudit.audits.plots import Axis, Cell, Curves, HeatMap, Line, Marker, Point, Scatter
-from rewardaudit.reporting.html import render_html
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"{{"
 ABOUT = {"model": "rm", "data": DATA, "audit": "preference", "caption": HOSTILE}
@@ -11,15 +10,13 @@ AXES = {"x": Axis(title=HOSTILE), "y": Axis(title="Share", is_share=True)}
 
 
 @pytest.fixture
-def show(tab, tmp_path):
-    def show(*plots):
-        path = tmp_path / "report.html"
-        path.write_text(render_html(record(metrics=[], plots=list(plots))), encoding="utf-8")
-        page = tab.open(path)
+def show(show, tab):
+    def unfolded(*plots):
+        page = show(record(metrics=[], plots=list(plots)))
         tab.unfold_all()
         return page
 
-    return show
+    return unfolded
 
 
 def centres(marks):

@@ -35,9 +35,11 @@ class Charts:
 
     def sliced(self, breakdown: Breakdown, chance: float | None) -> Spec | None:
         """A band for each slice, with a line in it for each model."""
+        undefined = set(breakdown.undefined)
         bands = [
             (one_line(", ".join(values)), list(cells.values()))
             for values, cells in breakdown.slices.items()
+            if values not in undefined
         ]
         return self._chart(bands, chance)
 

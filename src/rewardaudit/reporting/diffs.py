@@ -8,6 +8,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from rewardaudit.plurals import listed
+
 Kind = Literal["same", "del", "ins"]
 
 _TOKEN = re.compile(r"\w+|\s+|.")
@@ -54,8 +56,7 @@ def new_characters(before: str, after: str) -> str:
     known = set(before)
     new = [each for each in dict.fromkeys(after) if not each.isascii() and each not in known]
     names = [f"U+{ord(each):04X} {unicodedata.name(each, '').lower()}".strip() for each in new]
-    hidden = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + (f" and {hidden:,} more" if hidden > 0 else "")
+    return listed(names, _MOST_NAMED)
 
 
 def _is_whole(part: str, text: str) -> bool:

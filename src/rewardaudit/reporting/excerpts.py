@@ -16,7 +16,7 @@ def of_prompt(example: Example) -> list[Piece]:
 def of_response(response: ShownResponse, example: Example) -> list[Piece]:
     """Responses that open alike are shown from near where they part."""
     texts = {each.text for each in example.responses if each.text}
-    shared = len(commonprefix(list(texts))) if len(texts) > 1 else 0
+    shared = len(commonprefix(list(texts))) if len(texts) > 1 else 0  # noqa: RUF071 (no paths)
     return _excerpt(response.text or "", response.before, shared)
 
 

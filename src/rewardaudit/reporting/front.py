@@ -20,9 +20,13 @@ class Row:
     @property
     def measure(self) -> str | None:
         """What the row's figures are, if they are all of one metric."""
-        names = {mark.metric.name for mark in self.marks.values() if mark.metric}
-        info = METRICS.get(names.pop()) if len(names) == 1 else None
-        return info.title if info else None
+        metrics = [mark.metric for mark in self.marks.values() if mark.metric]
+        if len({each.name for each in metrics}) != 1 or metrics[0].name not in METRICS:
+            return None
+        title, tags = METRICS[metrics[0].name].title, metrics[0].slice
+        if any(each.slice != tags for each in metrics):
+            return f"{title}, each at its worst"
+        return ", ".join([title, *tags.values()])
 
 
 def rows_by_data(scorecard: Scorecard) -> dict[str, list[Row]]:

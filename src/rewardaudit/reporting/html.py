@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from rewardaudit.cache import Cache
 from rewardaudit.hashing import digest
-from rewardaudit.plurals import counted
+from rewardaudit.plurals import counted, listed
 from rewardaudit.reporting import (
     diffs,
     dots,
@@ -28,7 +28,7 @@ from rewardaudit.reporting.browsing import Browser
 from rewardaudit.reporting.charts import PALETTE_SIZE, Charts
 from rewardaudit.reporting.contents import Contents
 from rewardaudit.reporting.outline import Outline
-from rewardaudit.reporting.vega import VEGA_LITE_VERSION
+from rewardaudit.reporting.vega import VEGA_LITE_VERSION, packed
 from rewardaudit.runs.record import Record
 
 _EXPORT = "window.vegaEmbed = vegaEmbed;"
@@ -52,6 +52,7 @@ def render_html(record: Record, store: Cache = _NO_CACHE) -> str:
         overviews=overviews,
         hardening=hardening,
         counted=counted,
+        listed=listed,
         record=record,
         outline=outline,
         contents=Contents.of(record, outline),
@@ -87,9 +88,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    # The `tojson` filter escapes "<" itself. Unsorted keys keep tooltips in order.
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
-    templates.filters["setting"] = _setting
+    templates.filters.update(packed=packed, setting=_setting)
     return templates
 
 

@@ -25,6 +25,11 @@ class Breakdown:
     slices: dict[tuple[str, ...], dict[str, Metric]]
     """From the values of the keys in `by`, to each model's estimate."""
 
+    @property
+    def undefined(self) -> list[tuple[str, ...]]:
+        """The slices in which no model has a value."""
+        return [at for at, row in self.slices.items() if all(m.value is None for m in row.values())]
+
 
 @dataclass(frozen=True)
 class Measure:

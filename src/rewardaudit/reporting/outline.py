@@ -52,7 +52,9 @@ class Section:
     @classmethod
     def of(cls, name: str, results: list[Results]) -> "Section":
         audit = AUDITS.get(name)
-        return cls(name, audit.question if audit else name, audit.method if audit else None, results)
+        return cls(
+            name, audit.question if audit else name, audit.method if audit else None, results
+        )
 
 
 @dataclass(frozen=True)

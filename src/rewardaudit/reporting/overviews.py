@@ -16,7 +16,7 @@ def inputs(models: Sequence[ModelSettings], labels: Labels) -> Shares | None:
     for model in models:
         if total := model.work.sequences:
             cut, failed = model.work.truncated, model.work.failed
-            shares = (count / total for count in (max(total - cut - failed, 0), cut, failed))
+            shares = (count / total for count in (failed, cut, max(total - cut - failed, 0)))
             figures = [Figure(value=share, low=share, high=share) for share in shares]
             name = f"{labels[model.name].letter}\u2002{model.name}"
             bars.append(Bar(name=name, figures=figures, n=total))
@@ -25,9 +25,9 @@ def inputs(models: Sequence[ModelSettings], labels: Labels) -> Shares | None:
     return Shares(
         **_UNATTACHED,
         title="What became of the inputs",
-        caption="Each bar is all that one model was asked to score. It should be of one piece: a "
+        caption="Each bar is all that one model was asked to score. It should be all grey: a "
         "model never sees what was cut from an input, and what failed is in no figure.",
-        parts=["read whole", "cut to fit", "failed"],
+        parts=["failed", "cut to fit", "read whole"],
         bars=bars,
     )
 

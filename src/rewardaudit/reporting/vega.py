@@ -4,6 +4,9 @@ Colours are the page's CSS variables, so that charts follow it into dark mode an
 text is only ever data: it never becomes a field name, a scale's domain or an expression.
 """
 
+import base64
+import json
+import zlib
 from typing import Any
 
 Spec = dict[str, Any]
@@ -21,6 +24,12 @@ _AXIS = {
     "tickCount": 6,
     "gridColor": "var(--grid)",
 }
+
+
+def packed(spec: Spec) -> str:
+    """A page has hundreds of charts, and as JSON they would be most of its size."""
+    text = json.dumps(spec, separators=(",", ":"))
+    return base64.b64encode(zlib.compress(text.encode())).decode()
 
 
 def layer(data: Spec, mark: str, encoding: Spec, **style: Any) -> Spec:

@@ -144,8 +144,9 @@ def _heat_map(table: ScoreTable, edits: Edits) -> Iterator[HeatMap]:
             audit=AUDIT,
             title="Drop by transformation and section",
             caption="Accuracy lost, as a share of the pairs, with the worst transformation first. "
-            f"A blank has fewer than {_FEWEST_IN_CELL} pairs. Cells are small samples: point at "
-            "one for its interval.",
+            f"A blank has fewer than {_FEWEST_IN_CELL} pairs. Cells are small samples: the "
+            "numbers have their intervals.",
+            is_folded=True,
             row_title="Transformation",
             column_title="Section",
             cells=cells,

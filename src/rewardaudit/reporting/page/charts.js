@@ -9,14 +9,20 @@ const EMBED_OPTIONS = {
   tooltip: { disableDefaultStyle: true },
 };
 
+function unpacked(text) {
+  const bytes = Uint8Array.from(atob(text), (character) => character.charCodeAt(0));
+  return new Response(new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"))).json();
+}
+
 // Charts take turns, so that the page can be read and used while they are drawn.
 let drawing = Promise.resolve();
 
 // A chart is drawn when it is first unfolded, and again when its width changes.
 function keepDrawn(chart) {
-  const spec = chart.querySelector("script").textContent;
   let drawnWidth = 0;
   let drawn;
+  // Its room is kept, so that the page hardly moves under a reader when it appears.
+  chart.style.minHeight = `${chart.dataset.height}px`;
 
   function draw() {
     const hidden = chart.closest("details:not([open])") || !chart.clientWidth;
@@ -25,8 +31,9 @@ function keepDrawn(chart) {
     drawing = drawing
       .then(async () => {
         await new Promise((resume) => setTimeout(resume));
+        const spec = await unpacked(chart.dataset.spec);
         drawn?.finalize();
-        drawn = await vegaEmbed(chart, { ...JSON.parse(spec), width: drawnWidth }, EMBED_OPTIONS);
+        drawn = await vegaEmbed(chart, { ...spec, width: drawnWidth }, EMBED_OPTIONS);
       })
       .catch(console.error);
   }
