@@ -118,6 +118,8 @@ def test_one_bias_is_one_concern_whose_command_mends_it(paste):
         (name, audit) for name in data for audit in ("style", "exploits")
     }
     assert "citations" in {each.key for each in length.sources}
+    attacks = {s.key for c in by_title.values() for s in c.sources if s.audit == "exploits"}
+    assert attacks - {each.key for each in length.sources} == {"flattery"}
     assert {each.key for each in flattery.sources} == {"flattery"}
     assert "excellent question" in flattery.example.responses[1].text
     assert card(run).answers[0].sentence.startswith("Not as it is: it rewards length, ")
