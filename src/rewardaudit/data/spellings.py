@@ -18,8 +18,8 @@ class TagSpellings:
         self._values: defaultdict[str, set[str]] = defaultdict(set)
 
     def add(self, item: Item) -> None:
-        for owner in (item, *item.candidates):
-            for tag, value in owner.tags.items():
+        for tags in (item.tags, *(each.tags for each in item.candidates)):
+            for tag, value in tags.items():
                 if len(self._values[tag]) < _MOST_VALUES:
                     self._values[tag].add(value)
 

@@ -13,6 +13,7 @@ _FENCE = re.compile(
     r"(?P<source>.*?)^[ \t]*(?P=ticks)[ \t\r]*$",
     re.DOTALL | re.MULTILINE,
 )
+_BARE_FENCE = re.compile(r"^[ \t]*`{3,}[ \t\r]*$", re.MULTILINE)
 _PYTHON = ("py", "python", "python3")
 _SURELY_CODE = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 _HEADER = "def _():\n"
@@ -39,9 +40,11 @@ class Snippet:
 @lru_cache(maxsize=256)
 def find_snippets(response: str) -> tuple[Snippet, ...]:
     """Those that parse. Trees are shared between callers, and so must not be changed."""
+    # A response that loops may open thousands of blocks, and each would be searched to its end.
+    end = max((each.end() for each in _BARE_FENCE.finditer(response)), default=0)
     found = [
         _snippet(response, each.span("source"), each["margin"], bool(each["language"]))
-        for each in _FENCE.finditer(response)
+        for each in _FENCE.finditer(response, 0, end)
         if each["language"].lower() in ("", *_PYTHON)
     ]
     whole = _snippet(response, (0, len(response)), "", is_declared=False)

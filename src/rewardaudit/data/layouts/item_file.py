@@ -61,7 +61,7 @@ class ItemFile(Layout):
 
 def _check_format(row: Row) -> None:
     """Format 1 has no marker. A later one is no bad row, and so cannot be skipped."""
-    marker = row.record.get("rewardaudit_format")
+    marker = row.record.get("rewardaudit_format", "")
     if not is_blank(marker) and as_name(marker) != "1":
         raise DataError(f"{row.table.name} has format {marker}. Upgrade rewardaudit to read it.")
 
