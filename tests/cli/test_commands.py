@@ -48,6 +48,9 @@ def test_audit_writes_its_files_and_prints_a_summary(run, tmp_path):
         "scores.parquet",
         "examples.jsonl.gz",
         "report.html",
+        "summary.md",
+        "metrics.csv",
+        "findings.csv",
     }
     assert "100.0%" in out
     assert out.endswith(f"{folder.relative_to(tmp_path) / 'report.html'}\n")

@@ -20,7 +20,7 @@ def command(
     from rich.console import Console
     from rich.table import Column, Table
 
-    from rewardaudit.reporting.terminal import plain
+    from rewardaudit.reporting.wording import plain
 
     with stdout_kept_clear():
         counts = rewardaudit.transform(
