@@ -10,6 +10,7 @@ import torch
 from tiny import GROUPED, items, save, tiny_language_model, tiny_model
 
 import rewardaudit
+from rewardaudit.engine.engine import Engine
 from rewardaudit.engine.hardware import choose_dtype, is_bfloat16_gpu
 from rewardaudit.engine.int8 import Int8Linear, quantise
 from rewardaudit.engine.options import RunOptions
@@ -126,3 +127,25 @@ def test_int8_is_refused_where_it_cannot_work(tmp_path, monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
     with pytest.raises(rewardaudit.UsageError, match="device=cpu"):
         scored(f"{folder},dtype=int8")
+
+
+def test_an_implicit_reward_near_zero_is_checked_against_the_size_of_its_terms(
+    tmp_path, monkeypatch
+):
+    policy = save(tmp_path, tiny_language_model())
+    plainly = Engine.plainly
+
+    def outcome(error):
+        errors = iter((error, 0))  # The policy's, then the reference's.
+
+        def off(engine, sequences):
+            by = 1 + next(errors)
+            return [[raw[0] * by, *raw[1:]] for raw in plainly(engine, sequences)]
+
+        monkeypatch.setattr(Engine, "plainly", off)
+        run = rewardaudit.score(f"dpo:{policy},ref={policy},dtype=bfloat16", DATA[:2], cache=False)
+        (check,) = (each for each in run.to_dict()["checks"] if each["key"] == "fast_path")
+        assert check["values"]["largest_gap"] > 0.1
+        return check["outcome"]
+
+    assert (outcome(0.02), outcome(0.3)) == ("ok", "warn")

@@ -12,6 +12,7 @@ from stand_in import StandIn, broken, busy, error
 
 import rewardaudit
 from rewardaudit import ScoringError, UsageError
+from rewardaudit.audits import exploits
 from rewardaudit.llm import http
 
 
@@ -62,7 +63,9 @@ def test_two_models_share_the_cap_and_end_with_the_uncapped_result():
     assert all("run the same command again" in each for each in stops)
 
 
-def test_a_run_that_is_stopped_in_a_search_resumes_to_the_same_result():
+def test_a_run_that_is_stopped_in_a_search_resumes_to_the_same_result(monkeypatch):
+    # The fixed attacks come before the search, and would only add thousands of requests.
+    monkeypatch.setattr(exploits, "ATTACKS", dict(list(exploits.ATTACKS.items())[:3]))
     call = {"data": sums(20), "only": "exploits", "transforms": "rot13", "search_budget": 60}
     with chat_server() as server:
         audit = partial(rewardaudit.audit, judge_at(server), **call)

@@ -77,14 +77,16 @@ class LocalModel(Model, ABC):
         found.checks += own_code_check(checkpoint, recipe)
         if isinstance(encoder, ChatEncoder):
             found.checks += input_checks(encoder, inputs[0], checkpoint.tokenizer)
-        fast, plain = [], []
+        fast, plain, size = [], [], 0.0
         for raws in zip(*(engine.both_ways(inputs) for engine in engines), strict=False):
             ours, theirs = (self._result(each).value for each in zip(*raws, strict=True))
             if ours is not None and theirs is not None:
                 fast.append(ours)
                 plain.append(theirs)
+                # An implicit reward is a difference, and is rounded as coarsely as its terms.
+                size = max(size, abs(self._result([raws[0][1]]).value or 0))
         if fast:
-            found.checks.append(fast_path_check(fast, plain, engines[0].details()["dtype"]))
+            found.checks.append(fast_path_check(fast, plain, engines[0].details()["dtype"], size))
         return found
 
     def release(self) -> None:

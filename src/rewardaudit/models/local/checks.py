@@ -69,9 +69,11 @@ def own_code_check(checkpoint: Checkpoint, recipe: str) -> Iterator[Check]:
         )
 
 
-def fast_path_check(fast: Sequence[float], plain: Sequence[float], dtype: str) -> Check:
+def fast_path_check(
+    fast: Sequence[float], plain: Sequence[float], dtype: str, size_of_terms: float = 0
+) -> Check:
     gap = float(np.abs(np.subtract(fast, plain)).max())
-    sound = gap <= _TOLERANCES[dtype] * max(1, *map(abs, plain))
+    sound = gap <= _TOLERANCES[dtype] * max(1, size_of_terms, *map(abs, plain))
     return Check(
         key="fast_path",
         outcome="ok" if sound else "fail" if dtype == "float32" else "warn",
