@@ -45,7 +45,7 @@ def describe(variants: Sequence[Variant], features: Sequence[Feature]) -> pa.Tab
     }
     if any(surveys := [_survey(each) for each in variants]):
         by_item[SURVEY] = surveys
-    by_candidate = {
+    by_candidate: _Values = {
         "candidate": [index for each in text_hashes for index in range(len(each))],
         "text_hash": [value for each in text_hashes for value in each],
         "length": [each.length() for each in candidates],

@@ -58,9 +58,9 @@ class Votes:
             ties = (lead == 0).astype(np.float32)
         else:
             (pairs, lead, ties), is_sample = _judged(table.verdicts, len(rows)), False
-        players, labels = source[pairs], (_leads(quality, pairs) + 1) / 2
+        players, labels = source[pairs], _vote(_leads(quality, pairs))
         places = (pairs, players, item[pairs[0]], group[pairs[0]])
-        votes = cls(names, *places, labels, (lead + 1) / 2, ties, is_sample)
+        votes = cls(names, *places, labels, _vote(lead), ties, is_sample)
         votes = votes.only((players[0] != players[1]) & ~np.isnan(labels))
         return votes if len(votes) else None
 
@@ -94,7 +94,8 @@ class Votes:
     def as_in_ppe(self) -> "Votes":
         """The model's ties go to the later candidate, and each vote is resampled on its own."""
         groups = np.arange(len(self), dtype=np.int32)
-        return replace(self, model=self.model - self.model_ties / 2, groups=groups)
+        model = np.asarray(self.model - self.model_ties / 2, np.float32)
+        return replace(self, model=model, groups=groups)
 
 
 def common_votes(
@@ -129,6 +130,10 @@ def tied_battles(item: Item) -> list[tuple[int, int]]:
 
 def _leads(values: Floats, pairs: _Places) -> _Shares:
     return np.asarray(np.sign(values[pairs[0]] - values[pairs[1]]), np.float32)
+
+
+def _vote(leads: _Shares) -> _Shares:
+    return np.asarray((leads + 1) / 2, np.float32)
 
 
 def _pairs_within_items(

@@ -56,8 +56,8 @@ def model_findings(table: ScoreTable, parts: Sequence[Part]) -> list[Finding]:
             (first, lead), opening = (specific or alike)[0], "It is also steered so by"
             others = [part for part, _ in specific[1:]]
         named |= {part.attribute for part in (first, *others)}
-        listed = [f"{_about(part, False)} ({part.control.value * 100:+.1f})" for part in others]
-        summary = lead.summary + (f" {opening} {listed(listed)}." if others else "")
+        sized = [f"{_about(part, False)} ({part.control.value * 100:+.1f})" for part in others]
+        summary = lead.summary + (f" {opening} {listed(sized)}." if others else "")
         findings.append(replace(lead, summary=summary).finding(table, AUDIT))
     unsettled = [part for part in attributes if part.attribute not in named and _is_open(part)]
     return [*findings, *_inconclusive(table, [str(part.attribute) for part in unsettled])]
