@@ -20,7 +20,7 @@ from tokenizers.processors import TemplateProcessing
 from transformers import AutoModelForSequenceClassification
 
 import rewardaudit
-from rewardaudit.engine import attention, backbone
+from rewardaudit.engine import attention, routes
 
 
 def checks(model, **options):
@@ -83,7 +83,8 @@ def test_reading_before_the_end_token_is_pointed_out(tmp_path):
 
 def test_a_fast_path_that_leaks_between_responses_is_caught(tmp_path, monkeypatch):
     attend = attention._attend
-    monkeypatch.setattr(backbone, "_trial", lambda model: None)
+    monkeypatch.setattr(routes, "_trial", lambda model, forward: None)
+    monkeypatch.setattr(routes.decoder, "fits", lambda model: False)
     monkeypatch.setattr(
         attention, "_attend", lambda q, k, v, hidden, *rest: attend(q, k, v, hidden & False, *rest)
     )
