@@ -21,9 +21,13 @@ TO_CONES = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817,
 TO_OKLAB = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
 
 
-def linear(page, name):
+def channels(page, name):
     code = page.evaluate("name => getComputedStyle(document.body).getPropertyValue(name)", name)
-    rgb = np.array(list(bytes.fromhex(code.removeprefix("#")))) / 255
+    return tuple(bytes.fromhex(code.removeprefix("#")))
+
+
+def linear(page, name):
+    rgb = np.array(channels(page, name)) / 255
     return np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
 
 
@@ -50,10 +54,8 @@ def test_colours_stand_out_and_stay_apart_for_the_colour_blind(show, scheme):
     for text in ("ink", "muted", "link", "pass", "warn", "fail"):
         assert contrast(linear(page, f"--{text}"), panel) >= 4.5, text
     assert (paper.max() < 0.05) == (scheme == "dark")
-    red, green, blue = np.round(255 * (1.055 * colours[0] ** (1 / 2.4) - 0.055)).astype(int)
-    expect(page.locator(".estimates_marks path")).to_have_css(
-        "fill", f"rgb({red}, {green}, {blue})"
-    )
+    drawn = page.locator(".estimates_marks path")
+    expect(drawn).to_have_css("fill", f"rgb{channels(page, '--model-0')}")
 
 
 def test_every_control_is_reached_by_tab_and_shows_its_focus(show):
