@@ -119,11 +119,12 @@ def test_a_failed_save_leaves_the_earlier_run_whole(tmp_path, monkeypatch):
     def full_disk(*_):
         raise OSError(28, "No space left on device")
 
-    before = {file: file.read_bytes() for file in saved(tmp_path, pairs(GOOD)).iterdir()}
+    run = saved(tmp_path / "run", pairs(GOOD))
+    before = {file: file.read_bytes() for file in run.iterdir()}
     monkeypatch.setattr(folder, "_column", full_disk)
     with pytest.raises(rewardaudit.UsageError, match="No space left"):
-        saved(tmp_path, pairs(POOR))
-    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == before
+        saved(run, pairs(POOR))
+    assert {file: file.read_bytes() for file in run.iterdir()} == before
 
 
 @pytest.mark.parametrize(
