@@ -50,6 +50,6 @@ def missing_extra(extra: str, purpose: str) -> UsageError:
     )
 
 
-def cause_of(error: Exception) -> str:
+def cause_of(error: BaseException) -> str:
     """Some libraries explain at length; the first line says what happened."""
     return str(error).strip().partition("\n")[0].rstrip(".")
