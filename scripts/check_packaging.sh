@@ -96,7 +96,7 @@ start() {
 }
 
 start serve.log rewardaudit serve length --port 0
-works "agree" doctor "rewardaudit:$url" --against length
+works "length: 0 rank flips" doctor "rewardaudit:$url" --against length
 
 cat >chat.py <<'END'
 import json
