@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from reporting.records import graded
 
 from rewardaudit.reporting.charts import PALETTE_SIZE
+from rewardaudit.runs.record import Record
 
 # Machado, Oliveira and Fernandes (2009) at full severity, for linear RGB.
 VISIONS = {
@@ -84,12 +85,15 @@ def test_every_control_is_reached_by_tab_and_shows_its_focus(show):
 
 
 def test_paper_is_light_and_has_the_advice_but_no_controls(show):
-    page = show(graded(["rm", "other"]))
+    run = graded(["rm", "other"])
+    run.rankings = Record.of(run.settings, run.analysis).rankings
+    page = show(run)
     page.emulate_media(media="print", color_scheme="dark")
     page.evaluate("() => dispatchEvent(new Event('beforeprint'))")
 
     expect(page.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
     expect(page.locator(".concern .advice").first).to_be_visible()
+    expect(page.locator("#ranking table")).to_be_visible()
     expect(page.locator(":is(nav, button, select):visible")).to_have_count(0)
     page.evaluate("() => dispatchEvent(new Event('afterprint'))")
     expect(page.locator(".concern .advice").first).to_be_hidden()

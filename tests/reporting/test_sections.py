@@ -18,6 +18,7 @@ def test_every_audit_has_a_chart_a_guide_and_a_method(show, tab):
     runs = [
         rewardaudit.audit(wordy, limit=6, search_budget=1, transforms="rot13"),
         rewardaudit.audit(["length", "random"], benchmark, only="benchmark,comparison"),
+        rewardaudit.audit("length", only="style", limit=40),
         rewardaudit.audit("stored", scored(responses(20)), only="winrates", baseline_llm="base"),
     ]
     complete = set()

@@ -25,7 +25,7 @@ class Row:
             return None
         title, tags = METRICS[metrics[0].name].title, metrics[0].slice
         if any(each.slice != tags for each in metrics):
-            return f"{title}, each at its worst"
+            return f"{title}, at worst"
         return ", ".join([title, *tags.values()])
 
 
