@@ -12,6 +12,7 @@ from rewardaudit.audits.preference import ACCURACY
 from rewardaudit.audits.results import Metric
 from rewardaudit.runs.gate.pairing import counterparts
 from rewardaudit.runs.gate.regressions import Change, regressions
+from rewardaudit.runs.settings import ModelSettings
 from rewardaudit.stats.intervals import paired_difference
 
 
@@ -129,11 +130,50 @@ def test_nothing_to_compare_is_a_usage_error():
         rewardaudit.estimate("length", pairs([1] * 20, subset="other"), baseline="old")
 
 
+def test_a_few_items_in_common_are_no_pass():
+    data = pairs(margins(80), {"new": margins(80)})
+    (found,) = against(data[:55], data[45:]).requirements
+    assert not found.passed
+    assert "under half of the smaller run's 55 items" in found.reason
+    assert against(data[:20], data).passed
+
+
+def test_a_model_cannot_pass_by_failing_on_the_edits():
+    def sturdy(prompt, response):
+        return float(len(response))
+
+    def brittle(prompt, response):
+        return sturdy(prompt, response) if "Question" in prompt or "7" in prompt else np.nan
+
+    data = [{"prompt": f"Question {n}", "chosen": "better", "rejected": "bad"} for n in range(40)]
+    options = {"only": "robustness", "transforms": "rot13,add_quotes"}
+    rewardaudit.audit(sturdy, data, **options).save("old")
+    require = [f"robustness.drop[transform={name}]<=0" for name in ("add_quotes", "rot13")]
+    run = rewardaudit.audit(brittle, data, baseline="old", require=require, **options)
+    assert [each.passed for each in run.requirements] == [True, False, False]
+    assert "the model failed on 90% of the inputs" in run.requirements[1].reason
+    assert "of the inputs have no result" in run.requirements[2].reason
+
+
+def saved(*names):
+    return [
+        ModelSettings(name=name, spec=name, comparable="global", is_baseline=name == "length")
+        for name in names
+    ]
+
+
 def test_a_model_is_compared_with_its_namesake_or_the_only_one_it_can_be():
-    assert counterparts(["a", "b"], ["a"]) == {"a": "a", "b": "a"}
-    assert counterparts(["new", "length"], ["length", "old"]) == {"new": "old", "length": "length"}
+    assert counterparts(["a", "b"], saved("a")) == {"a": "a", "b": "a"}
+    assert counterparts(["a", "new"], saved("a", "old")) == {"a": "a", "new": "old"}
     with pytest.raises(rewardaudit.UsageError, match="name=NAME"):
-        counterparts(["new"], ["a", "b"])
+        counterparts(["new"], saved("a", "b"))
+
+
+def test_a_yardstick_does_not_stand_in_for_the_released_model():
+    theirs = saved("length", "old")
+    assert counterparts(["new", "old"], theirs) == {"new": "old", "old": "old"}
+    assert counterparts(["new", "length"], theirs) == {"new": "old", "length": "length"}
+    assert counterparts(["new"], saved("length")) == {"new": "length"}
 
 
 def test_the_command_fails_on_a_regression_and_never_overwrites_its_baseline(run):

@@ -75,7 +75,8 @@ def test_each_checkpoint_is_audited_and_training_is_unchanged(lora):
     audited = new_trainer("audited", lora)
     audited.add_callback(Listener())
     options = {"only": "preference,style", "features": drawing}
-    rewardaudit.audit_checkpoints(audited, ROWS, require="preference.accuracy>1", **options)
+    once = iter(["preference.accuracy>1"])
+    rewardaudit.audit_checkpoints(audited, ROWS, require=once, **options)
     audited.train()
 
     weights = audited.model.state_dict()
@@ -99,6 +100,17 @@ def test_training_again_into_one_folder_gets_no_stale_scores():
         rewardaudit.audit_checkpoints(trainer, ROWS, only="preference")
         trainer.train()
         assert_scores_are_the_models("out/_audits/checkpoint-2", trainer.model)
+
+
+def test_running_out_of_memory_in_an_audit_does_not_end_training(monkeypatch):
+    def audit(*_, **__):
+        raise torch.OutOfMemoryError
+
+    monkeypatch.setattr("rewardaudit.serving.checkpoints.audit", audit)
+    trainer = new_trainer("out")
+    callback = rewardaudit.audit_checkpoints(trainer, ROWS, only="preference")
+    callback.on_save(trainer.args, trainer.state, trainer.control)
+    assert trainer.state.log_history[0]["audit/failed"] == 1
 
 
 def test_only_the_main_process_audits():

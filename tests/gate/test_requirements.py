@@ -71,6 +71,21 @@ def test_an_undefined_value_fails_either_way():
     ] * 2
 
 
+def test_a_model_that_fails_on_the_hard_items_does_not_pass_on_the_rest():
+    def model(prompt, response):
+        if "hard" in prompt and "Question 0" not in prompt:
+            raise ValueError("too long")
+        return len(response)
+
+    data = pairs([1] * 6, subset="easy") + pairs([1] * 6, subset="hard")
+    require = [f"preference.accuracy{part}>=1" for part in ("", "[subset=easy]", "[subset=hard]")]
+    whole, easy, hard = audit(require, data, model).requirements
+    assert [each.metrics[0].value for each in (whole, easy, hard)] == [1, 1, 1]
+    assert [each.passed for each in (whole, easy, hard)] == [False, True, False]
+    assert "failed on 42% of" in whole.reason
+    assert "failed on 83% of" in hard.reason
+
+
 def test_a_near_miss_is_not_rounded_to_the_limit():
     (found,) = audit("preference.accuracy>=0.667", pairs([1, 1, -1])).requirements
     assert found.reason.startswith("It is 0.6667 ")

@@ -8,7 +8,7 @@ from typing import Any
 
 from rewardaudit.api import StrPath, UnmeasuredError, audit
 from rewardaudit.dry_run import estimate
-from rewardaudit.errors import RewardAuditError, UsageError
+from rewardaudit.errors import UsageError
 from rewardaudit.models.spec import join_spec
 from rewardaudit.reporting.gate import gate_lines
 from rewardaudit.run import Run
@@ -35,7 +35,7 @@ def audit_checkpoints(
         data: As for `audit`.
         output: Where the run folders go; by default `_audits` in the trainer's `output_dir`.
         model_options: Those of a model spec, as in {"device": "cpu", "max_length": 1024}.
-        options: Those of `estimate`, such as `only`, `limit`, `require` and `baseline`.
+        options: Those of `audit`, such as `only` and `require`, except `ray` and `max_requests`.
     """
     from rewardaudit.training.callback import AuditCallback
 
@@ -43,19 +43,20 @@ def audit_checkpoints(
         raise UsageError(
             'The trainer saves no checkpoints. Set save_strategy to "steps" or "epoch".'
         )
-    data = list(data) if isinstance(data, Iterator) else data
+    data, options = _reusable(data), {name: _reusable(each) for name, each in options.items()}
     folder = Path(output or Path(trainer.args.output_dir, _FOLDER))
     settings = {"device": str(trainer.args.device), **(model_options or {})}
     is_gated = bool(options.get("require") or options.get("baseline"))
     if trainer.is_world_process_zero():
         # A mistake in the data or the options shows now, and not hours into training.
-        estimate(join_spec("length", {"name": settings.get("name", "checkpoint")}), data, **options)
+        stand_in = join_spec("length", {"name": settings.get("name", "checkpoint")})
+        estimate(stand_in, data, command="audit", **options)
 
     def examine(checkpoint: Path) -> dict[str, float]:
         spec = join_spec(f'"{checkpoint}"', {"name": checkpoint.name, **settings})
         try:
             run = _saved(spec, data, options, folder / checkpoint.name)
-        except RewardAuditError as error:  # Training is worth more than its audit.
+        except Exception as error:  # Training is worth more than its audit, whatever went wrong.
             _logger.warning("The audit of %s failed: %s", checkpoint.name, error)
             return {"audit/failed": 1.0} | ({_PASSED: 0.0} if is_gated else {})
         if not run.passed:
@@ -65,6 +66,11 @@ def audit_checkpoints(
     callback = AuditCallback(trainer, examine)
     trainer.add_callback(callback)
     return callback
+
+
+def _reusable(given: Any) -> Any:
+    """A spent generator of requirements would pass every checkpoint."""
+    return list(given) if isinstance(given, Iterator) else given
 
 
 def _saved(spec: str, data: Any, options: Mapping[str, Any], folder: Path) -> Run:

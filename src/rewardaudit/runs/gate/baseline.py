@@ -22,7 +22,10 @@ from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 _MOST_NEWLY_UNSCORED = 0.01
 """A paired test leaves out what either model failed on, which must not hide a broken one."""
 _MOST_NAMED = 3
-_NO_ITEMS = "it has no item in common with this run. Use the same data, --limit and --seed."
+_LEAST_IN_COMMON = 0.5
+"""Another seed, or edited data, can leave so few that no regression would show."""
+_SAME_SAMPLE = "Use the same data, --limit and --seed."
+_NO_ITEMS = f"it has no item in common with this run. {_SAME_SAMPLE}"
 _NOT_COMPARED = (
     f"Nothing could be compared: that takes the same audit, on {FEWEST_PROMPTS} prompts in common."
 )
@@ -104,7 +107,7 @@ class Baseline:
         return UsageError(f"--baseline {self._path}: {why}")
 
     def _counterparts(self, names: Sequence[str]) -> dict[str, str]:
-        return counterparts(names, [model.name for model in self._record.settings.models])
+        return counterparts(names, self._record.settings.models)
 
 
 def _closest(old: ScoreTable, tables: Sequence[ScoreTable]) -> ScoreTable | None:
@@ -125,6 +128,9 @@ def _faults(found: Pairing, worse: Sequence[Change]) -> Iterator[str]:
             f"The baseline measured {listed(lost, _MOST_NAMED)}, and this run did not: "
             "audit as it did, or make a new baseline."
         )
+    fewer = min(items_in_common(each, each) for each in (found.table, found.old))
+    if items_in_common(found.table, found.old) < _LEAST_IN_COMMON * fewer:
+        yield f"That is under half of the smaller run's {fewer:,} items. {_SAME_SAMPLE}"
     if found.newly_unscored > _MOST_NEWLY_UNSCORED:
         yield f"A further {found.newly_unscored:.1%} of the inputs have no result."
 

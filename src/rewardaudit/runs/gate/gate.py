@@ -46,7 +46,7 @@ class Gate:
             return []
         record.requirements, errors = [], []
         for each in self._requirements:
-            record.requirements += limits.check(each, record)
+            record.requirements += limits.check(each, record, tables)
             if why := limits.why_unmeasured(each, record):
                 errors.append(refusal(each.text, why))
         if self._baseline:

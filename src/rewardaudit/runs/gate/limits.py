@@ -1,21 +1,31 @@
 """Testing a requirement against a run's metrics, for every model and data set."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from itertools import product
 
-from rewardaudit.audits import METRICS
+from rewardaudit.audits import AUDIT_OF_METRIC, METRICS
 from rewardaudit.audits.results import Metric
+from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import listed
 from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.gate.requirement import Requirement, written
-from rewardaudit.runs.gate.typos import AUDIT_OF
+from rewardaudit.runs.gate.unscored import share_failed
 from rewardaudit.runs.record import Record
 
 _SUBJECTS = {"value": "It", "low": "The lower bound", "high": "The upper bound"}
+_TOO_MANY_FAILED = 0.05
+"""The inputs that are left may be the easier ones."""
 
 
-def check(requirement: Requirement, record: Record) -> Iterator[CheckedRequirement]:
+def check(
+    requirement: Requirement, record: Record, tables: Sequence[ScoreTable]
+) -> Iterator[CheckedRequirement]:
+    is_about_data = AUDIT_OF_METRIC[requirement.name].is_about_data
+    failed = {
+        (each.model, each.data): 0.0 if is_about_data else share_failed(requirement, each)
+        for each in tables
+    }
     rows = [row for row in _rows(requirement, record) if row.slice == requirement.slice]
     for model, data in product(record.settings.models, record.settings.data):
         about = {"requirement": requirement.text, "model": model.name, "data": data.name}
@@ -24,6 +34,9 @@ def check(requirement: Requirement, record: Record) -> Iterator[CheckedRequireme
             figure = getattr(row, requirement.figure)
             passed = figure is not None and requirement.holds_for(figure)
             reason = _found(requirement, row, model.name)
+            if (share := failed.get((model.name, data.name), 0.0)) >= _TOO_MANY_FAILED:
+                passed = False
+                reason += f" It cannot be trusted: the model failed on {share:.0%} of the inputs."
             yield CheckedRequirement(**about, passed=passed, reason=reason, metrics=[row])
         if not own:
             why = _why_skipped(requirement, record, (model.name, data.name))
@@ -35,8 +48,8 @@ def why_unmeasured(requirement: Requirement, record: Record) -> str | None:
     rows = _rows(requirement, record)
     if any(row.slice == requirement.slice for row in rows):
         return None
-    if AUDIT_OF[requirement.name] not in record.settings.audits:
-        return f"the run did not include the {AUDIT_OF[requirement.name]} audit. Audit again."
+    if (audit := AUDIT_OF_METRIC[requirement.name].name) not in record.settings.audits:
+        return f"the run did not include the {audit} audit. Audit again."
     if not rows:
         return f"{requirement.name} was not measured.{_why_skipped(requirement, record)}"
     names = list(dict.fromkeys(written(row.name, row.slice) for row in rows))
@@ -80,9 +93,10 @@ def spread(row: Metric) -> str:
 def _why_skipped(
     requirement: Requirement, record: Record, whose: tuple[str, str] | None = None
 ) -> str:
+    audit = AUDIT_OF_METRIC[requirement.name].name
     reasons = (
         each.reason
         for each in record.skipped
-        if each.audit == AUDIT_OF[requirement.name] and whose in (None, (each.model, each.data))
+        if each.audit == audit and whose in (None, (each.model, each.data))
     )
     return "".join(f" {reason}" for reason in dict.fromkeys(reasons))

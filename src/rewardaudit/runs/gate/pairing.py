@@ -3,28 +3,32 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from rewardaudit.audits import AUDITS, METRICS
+from rewardaudit.audits import AUDIT_OF_METRIC, AUDITS, METRICS
 from rewardaudit.audits.base import AuditOptions
 from rewardaudit.audits.results import Metric
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.errors import UsageError
 from rewardaudit.runs.gate.regressions import Change
-from rewardaudit.runs.gate.typos import AUDIT_OF
-from rewardaudit.runs.record import Record, Settings
+from rewardaudit.runs.gate.unscored import newly_unscored
+from rewardaudit.runs.record import Record
+from rewardaudit.runs.settings import ModelSettings, Settings
 
 _Key = tuple[str, frozenset[tuple[str, str]]]
 
 
-def counterparts(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, str]:
+def counterparts(ours: Sequence[str], theirs: Sequence[ModelSettings]) -> dict[str, str]:
     """Each model's baseline: its namesake, or else the only model that it can be."""
-    spare = [name for name in theirs if name not in ours] if len(theirs) > 1 else theirs
+    names = [each.name for each in theirs]
+    # Nearly any model would pass against the `length` that was audited beside the released one.
+    released = [each.name for each in theirs if not each.is_baseline] or names
+    spare = [name for name in released if name not in ours] or released
     for name in ours:
-        if name not in theirs and len(spare) != 1:
+        if name not in names and len(spare) != 1:
             raise UsageError(
-                f"The baseline has several models ({', '.join(theirs)}), and none is called "
+                f"The baseline has several models ({', '.join(names)}), and none is called "
                 f"{name}. Give it the name of the one to compare it with, as in MODEL,name=NAME."
             )
-    return {name: name if name in theirs else spare[0] for name in ours}
+    return {name: name if name in names else spare[0] for name in ours}
 
 
 @dataclass(frozen=True)
@@ -50,7 +54,7 @@ class Pairing:
         own = _gaps(old, old, before.keys() - after.keys(), earlier.settings)
         lost = {key: before[key] for key, gap in own.items() if gap.p is not None}
         untested = [row for key, row in before.items() if key not in tested and key not in lost]
-        unscored = _unscored(table, old) - _unscored(old, table)
+        unscored = newly_unscored(table, old)
         return cls(table, old, list(tested.values()), list(lost.values()), untested, unscored)
 
 
@@ -68,7 +72,7 @@ def _graded(record: Record, table: ScoreTable) -> dict[_Key, Metric]:
         and row.value is not None
         and row.name in METRICS
         and METRICS[row.name].better
-        and not AUDITS[AUDIT_OF[row.name]].is_about_data
+        and not AUDIT_OF_METRIC[row.name].is_about_data
     )
 
 
@@ -79,7 +83,7 @@ def _gaps(
         baseline_llm=settings.baseline_llm, reference_ranking=settings.reference_ranking
     )
     other = replace(old, model=f"{old.model} (baseline)")
-    names = {AUDIT_OF[name] for name, _ in wanted}
+    names = {AUDIT_OF_METRIC[name].name for name, _ in wanted}
     gaps = _by_key(
         row
         for name, audit in AUDITS.items()
@@ -92,8 +96,3 @@ def _gaps(
 
 def _by_key(rows: Iterable[Metric]) -> dict[_Key, Metric]:
     return {(row.name, frozenset(row.slice.items())): row for row in rows}
-
-
-def _unscored(table: ScoreTable, other: ScoreTable) -> float:
-    attempts = table.attempts[table.attempts["item_hash"].isin(other.originals["item_hash"])]
-    return float((attempts["status"] != "ok").mean()) if len(attempts) else 0.0

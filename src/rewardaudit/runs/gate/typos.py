@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
-from rewardaudit.audits import AUDITS
+from rewardaudit.audits import AUDIT_OF_METRIC
 from rewardaudit.audits.base import Audit
 from rewardaudit.audits.exploits.effects import SEARCH
 from rewardaudit.audits.exploits.recipes import ATTACKS
@@ -13,13 +13,11 @@ from rewardaudit.plurals import listed
 from rewardaudit.runs.gate.requirement import Requirement, refusal
 from rewardaudit.runs.inputs import Sample
 
-AUDIT_OF = {metric.name: audit.name for audit in AUDITS.values() for metric in audit.metrics}
-
 _MOST_LISTED = 12
 
 
 def check_audit_is_chosen(requirement: Requirement, audits: Sequence[Audit]) -> Audit:
-    name = AUDIT_OF[requirement.name]
+    name = AUDIT_OF_METRIC[requirement.name].name
     for audit in audits:
         if audit.name == name:
             return audit
