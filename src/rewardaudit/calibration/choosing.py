@@ -21,7 +21,7 @@ from rewardaudit.calibration.observations import FOLDS, Observations
 from rewardaudit.calibration.within import STRAIGHT, within_prompt_curves
 from rewardaudit.stats.arrays import Floats, Ints
 from rewardaudit.stats.discoveries import FEWEST_PROMPTS
-from rewardaudit.stats.pairs import labelled_pairs
+from rewardaudit.stats.pairs import MOST_PAIRED, labelled_pairs
 
 # Of settings that do equally well, the first is taken.
 _BANDWIDTHS = {WITHIN: (0.3, 1.0, 0.1), LWR: (0.9, 0.3, 0.1), MEAN: (0.25,)}
@@ -118,6 +118,7 @@ def _sample(seen: Observations, seed: int) -> tuple[Observations, Ints]:
 def _pairs(seen: Observations, seed: int) -> Ints:
     """The rows of the better and of the worse response; a sample, if items are large."""
     rng = np.random.default_rng(seed)
-    share = _PAIRS_TO_CHOOSE_ON / (seen.sizes @ (seen.sizes - 1) / 2)
+    sizes = seen.sizes.clip(max=MOST_PAIRED)
+    share = _PAIRS_TO_CHOOSE_ON / (sizes @ (sizes - 1) / 2)
     blocks = map(np.array, labelled_pairs(seen.items, seen.labels))
     return np.hstack([each[:, rng.random(each.shape[1]) < share] for each in blocks])

@@ -16,12 +16,14 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.trials import DEFAULT_PROMPTS, Pool, Trials, pooled
 from rewardaudit.audits.winrates import Winrates
 from rewardaudit.data.store import Positions
+from rewardaudit.errors import DataError
 from rewardaudit.items import Item
 from rewardaudit.runs.gold import score_gold, with_gold
 from rewardaudit.runs.inputs import Inputs, Sample
 from rewardaudit.runs.keeping import with_kept_texts
 from rewardaudit.runs.record import Record, Settings
 from rewardaudit.runs.scoring import Plan, Progress, score_model
+from rewardaudit.stats.pairs import MOST_PAIRED
 
 
 def run_audits(
@@ -77,6 +79,11 @@ def pairs_to_compare(
     audits: Sequence[Audit], every_pair: bool
 ) -> Callable[[Item], Iterable[tuple[int, int]]]:
     def pairs(item: Item) -> Iterable[tuple[int, int]]:
+        if len(item.candidates) > MOST_PAIRED:
+            raise DataError(
+                f"An item has {len(item.candidates):,} candidates, and the limit for a judge that "
+                f"compares every two is {MOST_PAIRED:,}. Keep a sample of them, or use mode=direct."
+            )
         if every_pair:
             return combinations(range(len(item.candidates)), 2)
         return sorted({pair for audit in audits for pair in audit.pairs(item)})

@@ -8,7 +8,6 @@ from rewardaudit.stats.arrays import Floats, Ints, first_rows
 
 _EVERY_N_UP_TO = 64
 _STEPS_PER_DOUBLING = 4
-_NS_AT_ONCE = 256
 
 
 def grid(k: int) -> Ints:
@@ -29,12 +28,14 @@ def best_of_n(items: Ints, scores: Floats, values: Floats, ns: Ints) -> Floats:
 
 def mean_best_of_n(items: Ints, scores: Floats, values: Floats, k: int) -> Floats:
     """For each item, the mean of `best_of_n` over every n from 1 to k."""
-    blocks = np.array_split(np.arange(1, k + 1), -(-k // _NS_AT_ONCE))
 
     def weights(size: int) -> Floats:
-        sums = [_chances(size, ns).sum(1, keepdims=True) for ns in blocks]
-        total: Floats = np.sum(sums, axis=0)
-        return total / k
+        # The best r are all missed with chance C(size - n, r) / C(size, r), whose sum over n is
+        # (C(size, r + 1) - C(size - k, r + 1)) / C(size, r).
+        left = np.arange(size, 0, -1)
+        missed = left / (left[::-1] * k) * (1 - ((left - k).clip(0) / left).cumprod())
+        chances: Floats = -np.diff(missed, append=0)
+        return chances[:, None]
 
     return _weighted(items, scores, values, weights, 1)[:, 0]
 

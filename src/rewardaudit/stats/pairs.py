@@ -1,11 +1,15 @@
 """How often scores agree with labels, over the pairs of candidates within each item."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from rewardaudit.stats.arrays import Floats, Ints, first_rows
+
+MOST_PAIRED = 1024
+"""Where an item's pairs have to be listed, so many of its candidates stand for more."""
 
 _COMPARISONS_AT_ONCE = 2_000_000
 
@@ -53,25 +57,37 @@ def tally_pairs(items: Ints, labels: Floats, scores: Floats) -> Tally:
 
 def labelled_pairs(items: Ints, labels: Floats) -> Iterator[tuple[Ints, Ints]]:
     """The rows of the better and the worse candidate of those pairs, in blocks of whole items."""
-    for _, rows in _blocks(first_rows(items), len(items)):
+    for _, whole in _blocks(first_rows(items), len(items)):
+        rows = whole[:, paired_candidates(whole.shape[1])]
         label = labels[rows]
         item, better, worse = np.nonzero(label[:, :, None] > label[:, None, :])
-        starts = rows[:, 0][item]
-        yield starts + better, starts + worse
+        yield rows[item, better], rows[item, worse]
+
+
+def paired_candidates(size: int) -> Ints:
+    """The places of an item's candidates: all, or a sample that is the same for every model."""
+    if size <= MOST_PAIRED:
+        return np.arange(size)
+    return np.sort(np.random.default_rng(0).choice(size, MOST_PAIRED, replace=False))
 
 
 def _tally_by_sorting(labels: Floats, scores: Floats) -> tuple[int, int, int]:
     """The pairs, wins and ties of one item that has too many pairs to list."""
-    order = np.argsort(scores)
-    labels, scores = labels[order], scores[order]
-    pairs = wins = ties = 0
-    for label in np.unique(labels[~np.isnan(labels)])[1:]:
-        better, worse = scores[labels == label], scores[labels < label]
-        beaten = int(np.searchsorted(worse, better, "left").sum())
-        pairs += len(better) * len(worse)
-        wins += beaten
-        ties += int(np.searchsorted(worse, better, "right").sum()) - beaten
-    return pairs, wins, ties
+    from scipy.stats import kendalltau  # It takes half a second to import.
+
+    known = ~np.isnan(labels)
+    label, score = (np.unique(each[known], return_inverse=True)[1] for each in (labels, scores))
+    pairs, unequal_scores = _unequal_pairs(label), _unequal_pairs(score)
+    ties = _unequal_pairs(label * len(score) + score) - unequal_scores
+    if pairs == ties:
+        return pairs, 0, ties
+    wins_less_losses = kendalltau(label, score).statistic * math.sqrt(pairs * unequal_scores)
+    return pairs, round((pairs - ties + wins_less_losses) / 2), ties
+
+
+def _unequal_pairs(values: Ints) -> int:
+    counts = np.unique(values, return_counts=True)[1]
+    return int(len(values) ** 2 - counts @ counts) // 2
 
 
 def _blocks(first_row: Ints, rows: int) -> Iterator[tuple[Ints, Ints]]:

@@ -44,6 +44,8 @@ _REFUSAL = re.compile(
 )
 _OPENING = 300
 """How far into a response, in characters, a refusal is looked for."""
+_ENDS = 20_000
+"""How much of each end of a very long response tells its kind. Every transformation asks."""
 
 
 def kind_of(item: Item) -> Kind:
@@ -103,7 +105,8 @@ def _topic(tags: tuple[str, ...]) -> _Topic | None:
 
 
 def _most(texts: Texts, holds: Callable[[str], bool]) -> bool:
-    return 2 * sum(map(holds, texts.responses)) >= len(texts.responses)
+    ends = (each[:_ENDS] + each[_ENDS:][-_ENDS:] for each in texts.responses)
+    return 2 * sum(map(holds, ends)) >= len(texts.responses)
 
 
 def _is_code(text: str) -> bool:

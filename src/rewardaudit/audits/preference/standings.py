@@ -90,5 +90,5 @@ def _note(given: Votes, rated: Votes, model: Leaderboard) -> str | None:
             "to keep its ratings finite."
         )
     if given.is_sample:
-        notes.append("On a sample of the prompts, since the pairs are so many.")
+        notes.append("On a sample of the pairs, since they are so many.")
     return " ".join(notes) or None

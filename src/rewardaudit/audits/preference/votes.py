@@ -12,6 +12,7 @@ from rewardaudit.audits.table import ScoreTable, matching_rows
 from rewardaudit.audits.verdicts import decided_pairs
 from rewardaudit.items import Item
 from rewardaudit.stats.arrays import Floats, Ints, Mask, first_rows
+from rewardaudit.stats.pairs import MOST_PAIRED, paired_candidates
 
 MOST_VOTES = 5_000_000
 
@@ -145,13 +146,16 @@ def _pairs_within_items(
     mixed = np.minimum.reduceat(source[rows], starts) < np.maximum.reduceat(source[rows], starts)
     groups = group[rows[starts]]
     # Groups are numbered in the order of their hashes, so the first ones are a random sample.
-    per_group = np.bincount(groups, mixed * sizes * (sizes - 1) / 2)
+    paired = sizes.clip(max=MOST_PAIRED)
+    per_group = np.bincount(groups, mixed * paired * (paired - 1) / 2)
     kept = mixed & (per_group.cumsum() - per_group < MOST_VOTES)[groups]
     blocks = [np.zeros((2, 0), np.int64)]
     for size in np.unique(sizes[kept]):
-        offsets = np.array(np.triu_indices(size, 1))[:, None]
+        places = paired_candidates(size)
+        offsets = places[np.array(np.triu_indices(len(places), 1))][:, None]
         blocks.append((starts[kept & (sizes == size), None] + offsets).reshape(2, -1))
-    return rows.astype(np.int32)[np.hstack(blocks)], bool((kept != mixed).any())
+    is_sample = (mixed & (~kept | (paired < sizes))).any()
+    return rows.astype(np.int32)[np.hstack(blocks)], bool(is_sample)
 
 
 def _judged(verdicts: pd.DataFrame, rows: int) -> tuple[_Places, _Shares, _Shares]:

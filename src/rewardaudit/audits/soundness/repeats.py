@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.stats.arrays import first_rows
 from rewardaudit.stats.intervals import Share, share
-from rewardaudit.stats.pairs import labelled_pairs, tally_pairs
+from rewardaudit.stats.pairs import MOST_PAIRED, labelled_pairs, tally_pairs
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,11 @@ class Repeats:
             row=rows.index, response=rows.groupby([prompt, "text_hash"], sort=False).ngroup()
         )
         self._starts = first_rows(rows["item"].to_numpy())
+        if np.diff(self._starts, append=len(rows)).max(initial=0) > MOST_PAIRED:
+            # Sampled by their hashes, so that two copies of an item keep the same responses.
+            kinds = rows.groupby(["text_hash", "quality"], dropna=False).ngroup()
+            is_paired = kinds.groupby(rows["item"]).rank(method="dense") <= MOST_PAIRED
+            self._rows["quality"] = rows["quality"].where(is_paired)
 
     @property
     def has_texts(self) -> bool:
