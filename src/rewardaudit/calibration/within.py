@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 from scipy import sparse
+from scipy.linalg import block_diag
 
 from rewardaudit.calibration.observations import Observations
 from rewardaudit.stats.arrays import Floats
@@ -27,29 +28,34 @@ def within_prompt_curves(seen: Observations, bandwidth: float) -> dict[str, Curv
     """Each knot draws on the stretch to either side, about `bandwidth` of the responses."""
     count = math.ceil(min(2 / bandwidth + 1, _MOST_KNOTS))
     knots = {name: spread_knots(values, count) for name, values in seen.features.items()}
-    design = _design(seen, knots)
+    gram, moments, squares = _within_items(seen, _design(seen, knots))
+    penalty = block_diag(*map(_roughness, knots.values()))
+    gram[: len(penalty), : len(penalty)] += penalty
+    # Labels may be on any scale, and a curve's level is arbitrary.
+    scale = np.sqrt(np.maximum(squares, _STIFFNESS))
+    solution = np.linalg.lstsq(gram / np.outer(scale, scale), moments / scale, rcond=1e-11)[0]
+    *heights, _ = np.split(solution / scale, np.cumsum([len(each) for each in knots.values()]))
+    return {
+        name: Curve(x, y - np.interp(seen.features[name], x, y).mean())
+        for (name, x), y in zip(knots.items(), heights, strict=True)
+    }
 
+
+def _within_items(seen: Observations, design: sparse.csr_array) -> tuple[Floats, Floats, Floats]:
+    """X'X and X'y with each item's mean taken out, and each column's sum of squares before that."""
     # Responses without a label are compared only with each other.
     cells = 2 * np.repeat(np.arange(len(seen.sizes)), seen.sizes) + np.isnan(seen.labels)
     weights = np.bincount(cells)[cells] ** -0.5
     by_level = sparse.csc_array((weights, cells, np.arange(len(cells) + 1))) @ design
     squares = (design.T @ design).toarray()
-    gram = squares - (by_level.T @ by_level).toarray()
     moments = design.T @ (seen.scores - np.bincount(cells, seen.scores)[cells] * weights**2)
+    return squares - (by_level.T @ by_level).toarray(), moments, squares.diagonal()
 
-    start = 0
-    for each in knots.values():
-        rises, block = np.diff(np.eye(len(each)), axis=0), slice(start, start + len(each))
-        gram[block, block] += _STIFFNESS * rises.T @ rises
-        start = block.stop
-    # Labels may be on any scale, and a curve's level is arbitrary.
-    scale = np.sqrt(np.maximum(squares.diagonal(), _STIFFNESS))
-    solution = np.linalg.lstsq(gram / np.outer(scale, scale), moments / scale, rcond=1e-11)[0]
-    heights = np.split(solution / scale, np.cumsum([len(each) for each in knots.values()]))
-    return {
-        name: Curve(x, y - np.interp(seen.features[name], x, y).mean())
-        for (name, x), y in zip(knots.items(), heights, strict=False)
-    }
+
+def _roughness(knots: Floats) -> Floats:
+    """The penalty on the rise from each knot to the next."""
+    rises = np.diff(np.eye(len(knots)), axis=0)
+    return _STIFFNESS * rises.T @ rises
 
 
 def _design(seen: Observations, knots: dict[str, Floats]) -> sparse.csr_array:

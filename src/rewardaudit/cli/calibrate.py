@@ -14,6 +14,10 @@ from rewardaudit.cli.output import stdout_kept_clear
 from rewardaudit.cli.ray_option import Ray
 
 _METHODS = "auto, within-prompt, rc-lwr, rc-lwr-penalty, rc-mean or penalty."
+_TO_READ_THE_SAME_DATA = (
+    *("layout", "encoding", "verify", "limit", "seed"),
+    *("columns", "skip_bad_rows", "allow_code_execution"),
+)
 
 
 @options.with_input_options
@@ -53,6 +57,7 @@ def command(
     from rewardaudit.models.portable import needs_trust
     from rewardaudit.reporting.calibration import print_calibration
     from rewardaudit.reporting.wording import plain
+    from rewardaudit.runs.scorecard.calls import flags
     from rewardaudit.training.result import spec_of
 
     inputs.update(verify=verify, allow_code_execution=allow_code_execution, ray=ray)
@@ -69,7 +74,8 @@ def command(
         )
     spec = spec_of(output, {})
     spec += ",trust=true" * needs_trust({"model": spec})
-    check = ["rewardaudit", "audit", model, spec, *_data_arguments(data, inputs)]
+    reading = {name: inputs[name] for name in _TO_READ_THE_SAME_DATA if inputs.get(name)}
+    check = ["rewardaudit", "audit", model, spec, *flags({"data": data} | reading)]
     if as_json:
         print(json.dumps(result.to_dict(), indent=1))
         for warning in result.warnings:
@@ -80,14 +86,3 @@ def command(
         plain(f"Calibration: {output}\nVerify it, best on other data: {shlex.join(check)}"),
         file=sys.stderr if as_json else sys.stdout,
     )
-
-
-def _data_arguments(data: list[str], inputs: dict[str, Any]) -> list[str]:
-    """What another command needs in order to read the same data."""
-    words = [word for each in data for word in ("-d", each)]
-    for name in ("layout", "encoding", "verify", "limit"):
-        words += [f"--{name}", inputs[name]] if inputs.get(name) else []
-    for ours, theirs in inputs["columns"].items():
-        words += ["--column", f"{ours}={theirs}"]
-    switches = ("skip_bad_rows", "allow_code_execution")
-    return words + [f"--{name.replace('_', '-')}" for name in switches if inputs[name]]

@@ -1,12 +1,12 @@
 """A call of ours, written so that it can be pasted into a shell, or else into Python."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rewardaudit.runs.settings import DataSettings
 
-_FLAGS = {"output": "-o", "features": "--feature", "columns": "--column"}
+_FLAGS = {"data": "-d", "output": "-o", "features": "--feature", "columns": "--column"}
 
 
 class Variable(NamedTuple):
@@ -31,8 +31,8 @@ def call(command: str, model: str | Variable | None, data: DataSettings, **optio
     if any(isinstance(each, Variable) for each in (*models, source, *values)):
         named = (f"{name}={value!r}" for name, value in options.items())
         return f"rewardaudit.{command}({', '.join([*map(repr, [*models, source]), *named])})"
-    words = (word for name, value in options.items() for word in _words(name, value))
-    return shlex.join(["rewardaudit", command, *map(str, models), "-d", str(source), *words])
+    words = flags({"data": source} | options)
+    return shlex.join(["rewardaudit", command, *map(str, models), *words])
 
 
 def _several(value: Any) -> Sequence[Any]:
@@ -41,8 +41,10 @@ def _several(value: Any) -> Sequence[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _words(name: str, value: Any) -> Iterator[str]:
-    for each in _several(value):
-        yield _FLAGS.get(name, "--" + name.replace("_", "-"))
-        if each is not True:
-            yield str(each)
+def flags(options: Mapping[str, Any]) -> Iterator[str]:
+    """The words of a command line, for options that have the library's names."""
+    for name, value in options.items():
+        for each in _several(value):
+            yield _FLAGS.get(name, "--" + name.replace("_", "-"))
+            if each is not True:
+                yield str(each)
