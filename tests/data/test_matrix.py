@@ -4,6 +4,8 @@ import bz2
 import gzip
 import json
 import lzma
+import pickle
+import tarfile
 from pathlib import Path
 
 import pandas as pd
@@ -73,6 +75,22 @@ def test_every_way_of_saving_gives_the_clean_items(saved, layout):
 def test_what_cannot_be_read_names_its_cause(saved, layout, suffix, as_text, encode, cause):
     with pytest.raises(DataError, match=rf"^set\d+/\w+\.{suffix}.*{cause}"):
         saved(layout, suffix, as_text, encode)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (gzip.compress(tarfile.TarInfo("a.jsonl").tobuf()), "a tar archive"),
+        (tarfile.TarInfo("a.jsonl").tobuf(tarfile.GNU_FORMAT), "a tar archive"),
+        (gzip.compress(gzip.compress(lines([PAIR]).encode())), "compressed with gzip twice"),
+        (pickle.dumps([PAIR]), "a pickle"),
+        (b"\n<!doctype html>\n<p>Sign in, please", "a web page"),
+    ],
+    ids=["tar.gz", "GNU tar", "gzip twice", "pickle", "web page"],
+)
+def test_what_is_no_table_is_named(read, write, content, cause):
+    with pytest.raises(DataError, match=f"^a.csv: this is {cause}"):
+        read(write("a.csv", content))
 
 
 def test_a_dict_of_lists_is_columns(read, write):

@@ -25,14 +25,17 @@ _GZIP = b"\x1f\x8b"
 _PARQUET = b"PAR1"
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _REFUSED = {
-    b"version https://git-lfs": 'a Git LFS pointer, not the data. Run "git lfs pull" there.',
-    b"<!DOCTYPE html": "a web page, not the data. Download the raw file.",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip.",
-    b"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip.",
-    b"ARROW1": "an Arrow file. Save the data set as Parquet or JSONL.",
-    b"BZh91AY": "compressed with bzip2. Unpack it, or use gzip.",
-    b"\xff\xff\xff\xff": "an Arrow file. Save the data set as Parquet or JSONL.",
+    rb"version https://git-lfs": 'a Git LFS pointer, not the data. Run "git lfs pull" there.',
+    rb"(?i)\s*<(!doctype html|html[ >])": "a web page, not the data. Download the raw file.",
+    rb"\x28\xb5\x2f\xfd": "compressed with zstd. Unpack it, or use gzip.",
+    rb"\xfd7zXZ": "compressed with xz. Unpack it, or use gzip.",
+    rb"BZh91AY": "compressed with bzip2. Unpack it, or use gzip.",
+    _GZIP: "compressed with gzip twice. Unpack it once.",
+    rb"(?s).{257}ustar(  )?\0": "a tar archive. Unpack it.",
+    rb"ARROW1|\xff{4}": "an Arrow file. Save the data set as Parquet or JSONL.",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code. Save the data set as Parquet or JSONL.",
 }
+"""By a pattern for the start of the file, once it is unpacked."""
 _JSON_START = re.compile(r'\s*(\{\s*["\'}]|\[\s*[{\]])')
 
 
@@ -61,7 +64,7 @@ def _records(
                 _check_gzip(stream, table, size)
             start = _peek(stream)
             for magic, problem in _REFUSED.items():
-                if start.startswith(magic):
+                if re.match(magic, start):
                     raise DataError(f"{table.name}: this is {problem}")
             if zipped and start.startswith((_PARQUET, *_WORKBOOKS)):
                 # These are read from the end, and seeking in gzip starts over each time.
@@ -119,6 +122,6 @@ def _check_gzip(stream: BinaryIO, table: Table, packed: int) -> None:
 
 
 def _peek(stream: BinaryIO) -> bytes:
-    start = stream.read(32)
+    start = stream.read(512)
     stream.seek(0)
     return start
