@@ -160,8 +160,7 @@ def _nothing_to_fit(
     table: ScoreTable, rows: pd.DataFrame, features: Sequence[Feature]
 ) -> DataError:
     if rows["score"].isna().all():
-        cause = table.originals["error"].mode()[0]
-        return DataError(f"{table.model} scored nothing in {table.data}. {cause}")
+        return DataError(f"{table.model} scored nothing in {table.data}. {table.why_unscorable()}")
     names = " and ".join(f'"{each.name}"' for each in features)
     return DataError(
         f"No scored response in {table.data} has {names}. A feature needs the response's text, "
