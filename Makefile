@@ -6,7 +6,7 @@ DEMO_MODEL := cross-encoder/ms-marco-MiniLM-L6-v2,name=MiniLM-reranker
 .PHONY: demo test lint benchmark
 
 demo: .venv/local.installed
-	$(BIN)/rewardaudit audit $(DEMO_MODEL) length --limit 50 -o runs/demo
+	$(BIN)/rewardaudit audit $(DEMO_MODEL) length -o runs/demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4

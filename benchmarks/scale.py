@@ -14,7 +14,7 @@ from string import ascii_lowercase
 from typing import NamedTuple
 
 CANDIDATES = 10
-DEMO = ["cross-encoder/ms-marco-MiniLM-L6-v2,name=MiniLM-reranker", "length", "--limit", "50"]
+DEMO = ["cross-encoder/ms-marco-MiniLM-L6-v2,name=MiniLM-reranker", "length"]
 
 _MB = 10**6
 _FORMS = [
