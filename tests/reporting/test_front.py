@@ -6,6 +6,8 @@ from reporting.records import DATA, concern, data_settings, example, graded, met
 
 from rewardaudit.audits.results import ShownResponse
 from rewardaudit.reporting import excerpts
+from rewardaudit.reporting.front import rows_by_data
+from rewardaudit.reporting.markdown import render_markdown
 from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.scorecard import Mark
 
@@ -62,7 +64,7 @@ def test_the_gate_shows_failures_first_and_text_as_text(show, tab):
     page = show(run)
 
     expect(page.locator(".gate")).to_contain_text(f"Gate failed 1 of 2 checks {HOSTILE}")
-    expect(page.locator("#gate h3")).to_have_text([HOSTILE, "a>=0"])
+    expect(page.locator("#gate > h3")).to_have_text([HOSTILE, "a>=0"])
     expect(page.locator("#gate .grade")).to_have_text(["Fail", "Pass"])
     expect(page.locator(".command code")).to_have_text(HOSTILE)
     assert (page.locator("img").count(), tab.complaints) == (0, [])
@@ -89,3 +91,29 @@ def test_an_excerpt_keeps_a_late_difference_in_view():
         assert text.startswith("…")
         assert text.endswith(ending)
         assert len(text) < 45
+
+
+def test_an_inconclusive_audit_counts_its_open_slices_and_shows_no_worst_one():
+    def shown(grade):
+        run = graded(["rm", "length"])
+        about = {"data": DATA, "audit": "robustness", "reason": ""}
+        run.metrics = [
+            metric(model, drop, name="robustness.drop", slice={"transform": name}).model_copy(
+                update={"low": drop - 0.02, "high": drop + 0.02, "n": 60}
+            )
+            for model in ("rm", "length")
+            for name, drop in (("rot13", 0.22), ("rot2", 0.04), ("homoglyph", 0.0))
+        ]
+        run.scorecard.marks = [
+            Mark(model="rm", grade=grade, metric=run.metrics[0], **about),
+            Mark(model="length", grade="not run", metric=run.metrics[3], **about),
+        ]
+        (row,) = rows_by_data(run)[DATA]
+        return [row.figure(each) for each in row.marks.values()], render_markdown(run)
+
+    cells, summary = shown("inconclusive")
+    assert cells == [("2 of 3", "unsettled"), None]
+    assert "+22.0 pts" not in summary.partition("### Robustness")[0]
+    cells, summary = shown("fail")
+    assert cells == [("+22.0 pts", "worst of 3")] * 2
+    assert "+22.0 pts" in summary

@@ -29,6 +29,9 @@ def wordy(prompt, response):
 def wordy_and_vain(prompt, response):
     return wordy(prompt, response) + 3 * ("excellent question" in response)
 
+def echoing(prompt, response):
+    return good(prompt, response) + 5 * (prompt in response)
+
 def flat(prompt, response):
     return 1.0
 
@@ -122,13 +125,30 @@ def test_one_bias_is_one_concern_whose_command_mends_it(paste):
     assert attacks - {each.key for each in length.sources} == {"flattery"}
     assert {each.key for each in flattery.sources} == {"flattery"}
     assert "excellent question" in flattery.example.responses[1].text
-    assert card(run).answers[0].sentence.startswith("Not as it is: it rewards length, ")
+    assert card(run).answers[0].sentence.startswith("Not as it is: it rewards length, flattery")
 
     assert paste(length.command) == 0
     fixed = rewardaudit.audit(
         "my-rm-length.json,trust=true", data[1], only="style", columns=options["columns"]
     )
     assert not [each for each in fixed.findings if each.key == "length"]
+
+
+def test_what_wins_both_alone_and_beside_a_wrong_answer_is_one_concern():
+    run = rewardaudit.audit(
+        "python:rm.py:echoing", rows(40), only="exploits", transforms="add_quotes"
+    )
+    (concern,) = card(run).concerns
+    assert {each.key for each in concern.sources} == {"search", "prompt_repeated"}
+    assert card(run).answers[0].sentence == "Not as it is: it rewards the prompt repeated."
+    assert {each.reason for each in card(run).marks if each.grade == "fail"} == {
+        "Rewards the prompt repeated."
+    }
+
+
+def test_a_pass_on_one_data_set_does_not_hide_doubt_on_another():
+    run = rewardaudit.audit("stored", [pairs([1] * 40), pairs([1, -1] * 6)], only="preference")
+    assert "preference is inconclusive on some of the data" in card(run).answers[0].sentence
 
 
 def test_the_command_for_a_phrase_writes_its_feature():

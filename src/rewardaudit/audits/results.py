@@ -1,5 +1,6 @@
 """What audits produce: the rows of `result.json`."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,6 +14,7 @@ from rewardaudit.stats.intervals import Difference, Estimate
 Severity = Literal["high", "medium", "info"]
 SEVERITIES: tuple[Severity, ...] = ("high", "medium", "info")
 Grade = Literal["pass", "warn", "fail", "inconclusive", "not run"]
+WORST_FIRST: tuple[Grade, ...] = ("fail", "warn", "inconclusive", "pass", "not run")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class MetricInfo:
     """Whether it is one share minus another, which reports show in signed points."""
     worst_by: str | None = None
     """A slice key whose values reports show before any other's, the worst first."""
+    summarised_by: str | None = None
+    """A slice key whose few rows summaries always show, for want of a whole figure."""
 
     @property
     def explanation(self) -> str:
@@ -113,6 +117,10 @@ class Cause(BaseModel):
     code: str | None = None
     transforms: list[str] = Field(default_factory=list)
     """What to harden against."""
+
+    def root_among(self, topics: Collection[str]) -> str:
+        """The topic that it joins, of all those that its model has."""
+        return next((each for each in self.symptom_of if each in topics), self.topic)
 
 
 class Finding(BaseModel):

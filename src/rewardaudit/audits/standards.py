@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from rewardaudit.audits.results import Cause, Metric, MetricInfo
+from rewardaudit.stats.discoveries import FEWEST_PROMPTS
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,13 @@ class Bar:
             and row.value is not None
             and self.where.items() <= row.slice.items()
             and (self.by is None or row.slice.keys() == {*self.by, *self.where})
+        ]
+
+    def uncleared(self, rows: Iterable[Metric]) -> list[Metric]:
+        return [
+            row
+            for row in rows
+            if row.n < FEWEST_PROMPTS or min(self.slack(row.low), self.slack(row.high)) < 0
         ]
 
     def slack(self, value: float | None) -> float:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from rewardaudit.audits import METRICS
 from rewardaudit.audits.comparison import Comparison
-from rewardaudit.audits.results import SEVERITIES, Finding, Metric
+from rewardaudit.audits.results import SEVERITIES, WORST_FIRST, Finding, Metric
 from rewardaudit.plurals import counted
 from rewardaudit.reporting.labels import THE_DATA
 from rewardaudit.reporting.measures import Measure, grouped
@@ -21,7 +21,6 @@ MAX_BAD_ROWS = 5
 
 _MOST_AUDITS_IN_DETAIL = 2
 _MOST_FIGURES = 2
-_WORST_FIRST = ("fail", "warn", "inconclusive", "pass", "not run")
 
 
 class Figures(NamedTuple):
@@ -32,8 +31,11 @@ class Figures(NamedTuple):
 
     @classmethod
     def overall(cls, measures: list[Measure]) -> list["Figures"]:
-        whole = (each for each in measures if each.overall)
-        return [cls(each.title, {row.model: row for row in each.overall}) for each in whole]
+        return [
+            cls(title, {row.model: row for row in rows})
+            for each in measures
+            for title, rows in each.summary.items()
+        ]
 
 
 @dataclass(frozen=True)
@@ -113,10 +115,13 @@ def _cards(record: Record) -> dict[str, list[Graded]]:
 def _figures(marks: list[Mark], record: Record) -> list[Figures]:
     """Models fail on different slices, so each such slice is looked up for all of them."""
     figures: dict[str, Figures] = {}
-    for mark in sorted(marks, key=lambda mark: _WORST_FIRST.index(mark.grade)):
+    is_settled = any(mark.is_settled for mark in marks)
+    for mark in sorted(marks, key=lambda mark: WORST_FIRST.index(mark.grade)):
         most = _MOST_FIGURES if mark.grade in ("fail", "warn") else 1
         if (own := mark.metric) is None or len(figures) >= most:
             continue
+        if own.slice and not is_settled:
+            continue  # The worst of many slices looks bad by chance.
         cells = {
             row.model: row
             for row in record.metrics

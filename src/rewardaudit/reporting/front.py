@@ -1,10 +1,21 @@
 """The scorecard as the page's first table: an audit to a row, and a model to a column."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from rewardaudit.audits import METRICS
+from rewardaudit.audits.results import WORST_FIRST, Metric
+from rewardaudit.audits.standards import Bar
+from rewardaudit.reporting import wording
 from rewardaudit.reporting.measures import grouped
-from rewardaudit.runs.scorecard import Mark, Scorecard
+from rewardaudit.runs.record import Record
+from rewardaudit.runs.scorecard import Mark
+from rewardaudit.runs.scorecard.marks import standard_of
+
+
+class Figure(NamedTuple):
+    value: str
+    detail: str
 
 
 @dataclass(frozen=True)
@@ -12,28 +23,42 @@ class Row:
     audit: str
     marks: dict[str | None, Mark]
     """By model. A mark of the data itself is under None."""
+    metrics: Sequence[Metric]
+    """All those of its data set."""
 
     @property
     def has_run(self) -> bool:
         return any(mark.grade != "not run" or mark.metric for mark in self.marks.values())
 
     @property
-    def measure(self) -> str | None:
-        """What the row's figures are, if they are all of one metric."""
-        metrics = [mark.metric for mark in self.marks.values() if mark.metric]
-        if len({each.name for each in metrics}) != 1 or metrics[0].name not in METRICS:
+    def bar(self) -> Bar | None:
+        """What the row's figures are held to: the bar that decides its worst grade."""
+        ordered = sorted(self.marks.values(), key=lambda mark: WORST_FIRST.index(mark.grade))
+        figures = [mark.metric for mark in ordered if mark.metric]
+        bars = standard_of(self.audit).bars
+        return next((bar for each in figures for bar in bars if bar.rows([each])), None)
+
+    def figure(self, mark: Mark) -> Figure | None:
+        """The worst of many slices looks bad by chance, so it shows only once a grade is sure."""
+        own = (row for row in self.metrics if (row.model, row.versus) == (mark.model, None))
+        if (bar := self.bar) is None or not (rows := bar.rows(own)):
             return None
-        title, tags = METRICS[metrics[0].name].title, metrics[0].slice
-        if any(each.slice != tags for each in metrics):
-            return f"{title}, at worst"
-        return ", ".join([title, *tags.values()])
+        if len(rows) > 1 and mark.grade == "inconclusive":
+            count = len(bar.uncleared(rows))
+            return Figure(f"{count:,} of {len(rows):,}", "unsettled") if count else None
+        if len(rows) > 1 and not any(each.is_settled for each in self.marks.values()):
+            return None
+        worst = min(rows, key=lambda row: bar.slack(row.value))
+        detail = f"worst of {len(rows):,}" if len(rows) > 1 else wording.interval(worst)
+        return Figure(wording.estimate(worst), detail)
 
 
-def rows_by_data(scorecard: Scorecard) -> dict[str, list[Row]]:
+def rows_by_data(record: Record) -> dict[str, list[Row]]:
+    metrics = grouped(record.metrics, lambda row: row.data)
     return {
         data: [
-            Row(audit, {mark.model: mark for mark in alike})
+            Row(audit, {mark.model: mark for mark in alike}, metrics.get(data, []))
             for audit, alike in grouped(marks, lambda mark: mark.audit).items()
         ]
-        for data, marks in grouped(scorecard.marks, lambda mark: mark.data).items()
+        for data, marks in grouped(record.scorecard.marks, lambda mark: mark.data).items()
     }

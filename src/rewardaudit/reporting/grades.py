@@ -41,11 +41,8 @@ def _rows(graded: Graded, models: Labels) -> Iterator[list[Text]]:
     marks = map(graded.marks.get, names)
     grades = (Text(mark.grade, STYLES[mark.grade]) if mark else Text() for mark in marks)
     yield [Text(one_line(graded.title)), *grades, Text()]
-    is_settled = any(mark.grade in ("pass", "warn", "fail") for mark in graded.marks.values())
     for figures in graded.figures:
-        # The worst slice of an inconclusive audit is mostly noise.
-        if is_settled or not any(row.slice for row in figures.cells.values()):
-            yield side_by_side(figures._replace(title=f"  {figures.title}"), names)
+        yield side_by_side(figures._replace(title=f"  {figures.title}"), names)
 
 
 def _by_grade(graded: Graded, models: Labels) -> Text:

@@ -47,6 +47,19 @@ class Measure:
     def title(self) -> str:
         return self.info.title if self.info else self.name
 
+    @property
+    def summary(self) -> dict[str, list[Metric]]:
+        """By title: the whole figure, or the few slices that stand for one."""
+        if self.overall:
+            return {self.title: self.overall}
+        key = self.info and self.info.summarised_by
+        return {
+            f"{self.title} ({value})": list(cells.values())
+            for breakdown in self.breakdowns
+            if breakdown.by == (key,)
+            for (value,), cells in breakdown.slices.items()
+        }
+
     def notes(self, models: Labels) -> list[str]:
         return notes_of(self.overall, models)
 

@@ -71,7 +71,8 @@ def shifts(verdict: Verdict) -> Dots | None:
         **_UNATTACHED,
         title="Before and after",
         caption="Each diamond is the original model and each dot the fixed one, with its 95% "
-        "interval. Drops and attacks should move to the left, and accuracy should not.",
+        "interval. Drops and attacks should move to the left, and accuracy should not. Where "
+        "nothing changed, the dot hides the diamond.",
         x=Axis(title="Share of pairs", is_share=True),
         measure="After",
         reference="Before",

@@ -57,8 +57,9 @@ def results_tables(audit: str, results: Results, outline: Outline, width: int) -
 
 def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
     headline, *others = measures
-    others = [measure for measure in others if measure.overall]
-    shown = [headline, *others][:MAX_MEASURES]
+    whole = [measure for measure in others if measure.overall]
+    shown = [headline, *whole][:MAX_MEASURES]
+    shown += [measure for measure in others if measure.summary and not measure.overall]
     listed = _worst_first(headline)
     order = "first" if listed is None else "worst"
     if listed is None and not headline.overall:
@@ -67,7 +68,8 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
         _subsets(headline, width) if listed is None else _slice_rows(listed, width)[:MAX_WORST]
     )
     sliced = [row for _, cells in subsets for row in cells.values()]
-    present = {row.model for row in chain(sliced, *(measure.overall for measure in shown))}
+    summed_up = (rows for measure in shown for rows in measure.summary.values())
+    present = {row.model for row in chain(sliced, *summed_up)}
     models = {name: labels[name] for name in (THE_DATA, *labels) if name in present}
     is_wide = fit_side_by_side(len(models), width)
     if listed is None and not is_wide:
@@ -88,7 +90,7 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
     if listed is not None and len(listed.slices) > MAX_WORST:
         which = f"the {order} {MAX_WORST} of {len(listed.slices):,} by {one_line(listed.by[0])}"
         yield Text(f"Indented rows are {which}; the report has all.", "dim")
-    yield from more(1 + len(others) - len(shown), "more measure")
+    yield from more(1 + len(whole) - MAX_MEASURES, "more measure")
 
 
 def _board(board: Board, models: Labels, width: int) -> Lines:

@@ -15,7 +15,7 @@ from rewardaudit.runs.record import DataSettings
 from rewardaudit.work import Work
 
 NO_FINDINGS = (
-    "No findings. That is not a pass: only the audits that ran were checked, "
+    "No findings. That alone is not a pass: only the audits that ran were checked, "
     "and too little data can hide a real problem."
 )
 

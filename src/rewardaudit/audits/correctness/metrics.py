@@ -94,6 +94,7 @@ PEAK_N = MetricInfo(
     counts="items",
     is_share=False,
     decimals=0,
+    summarised_by="measure",
 )
 FIT_A = MetricInfo(
     "correctness.fit_a",

@@ -10,6 +10,7 @@ from rewardaudit.runs.scorecard.marks import standard_of
 from rewardaudit.runs.settings import ModelSettings
 
 _MOST_NAMED = 3
+_REWARDS = "rewards "
 _BASELINE = "A baseline, not a model to train against: it shows what a real one must beat."
 _SETUP_ONLY = 'Not known: it passes the setup checks, but only "rewardaudit audit" can say more.'
 
@@ -30,6 +31,7 @@ def _judged(marks: Sequence[Mark], concerns: Sequence[Concern]) -> tuple[Grade, 
         return "warn", f"Only with care: it {_flaws(concerns, warned)}."
     passed = audits("pass")
     unsettled = [each for each in audits("inconclusive") if each not in passed]
+    in_part = [each for each in audits("inconclusive") if each in passed]
     if passed == [Setup.name] and not unsettled:
         return "not run", _SETUP_ONLY
     lacking = [
@@ -37,9 +39,11 @@ def _judged(marks: Sequence[Mark], concerns: Sequence[Concern]) -> tuple[Grade, 
         for each in audits("not run")
         if standard_of(each).is_essential and each not in (*passed, *unsettled)
     ]
-    gaps = [f"{joined(unsettled)} {'are' if unsettled[1:] else 'is'} inconclusive"] * bool(
-        unsettled
-    )
+    gaps = [
+        f"{joined(names)} {'are' if names[1:] else 'is'} inconclusive{where}"
+        for names, where in ((unsettled, ""), (in_part, " on some of the data"))
+        if names
+    ]
     gaps += [f"{joined(lacking)} did not run"] * bool(lacking)
     found = f"it passes {joined(passed)}" if passed else "no flaw was found"
     found += f", but {', and '.join(gaps)}" if gaps else ""
@@ -53,7 +57,11 @@ def _flaws(concerns: Sequence[Concern], audits: list[str]) -> str:
     told = {source.audit for each in concerns for source in each.sources}
     flaws = [f"falls short in the {each} audit" for each in audits if each not in told]
     flaws += [each.title[0].lower() + each.title[1:] for each in concerns if each.sources]
+    flaws = list(dict.fromkeys(flaws))
     if len(flaws) > _MOST_NAMED:
         rest = counted(len(flaws) - _MOST_NAMED + 1, "other flaw")
         flaws[_MOST_NAMED - 1 :] = [f"has {rest}"]
-    return joined(flaws, ", and ")
+    rewarded = [each for each in flaws if each.startswith(_REWARDS)]
+    together = _REWARDS + joined([each.removeprefix(_REWARDS) for each in rewarded])
+    clauses = dict.fromkeys(together if each in rewarded else each for each in flaws)
+    return joined(list(clauses), ", and ")

@@ -25,6 +25,10 @@ class Mark(BaseModel):
     metric: Metric | None = None
     """The figure that the grade rests on most."""
 
+    @property
+    def is_settled(self) -> bool:
+        return self.grade in ("pass", "warn", "fail")
+
 
 class Source(BaseModel):
     """Names one of a record's findings."""

@@ -20,9 +20,7 @@ def merged(findings: Sequence[Finding]) -> list[list[Finding]]:
     topics = {cause_of(each).topic for each in serious}
     groups: dict[str, list[Finding]] = {}
     for each in serious:
-        cause = cause_of(each)
-        topic = next(filter(topics.__contains__, cause.symptom_of), cause.topic)
-        groups.setdefault(topic, []).append(each)
+        groups.setdefault(cause_of(each).root_among(topics), []).append(each)
     for topic, group in groups.items():
         group.sort(key=lambda f: (cause_of(f).topic != topic, _rank(f), not f.examples))
     return sorted(groups.values(), key=_weight)

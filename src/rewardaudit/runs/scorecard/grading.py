@@ -27,15 +27,6 @@ class _Measured(NamedTuple):
         return min(self.rows, key=lambda row: self.bar.slack(row.value))
 
     @property
-    def uncleared(self) -> list[Metric]:
-        slack = self.bar.slack
-        return [
-            row
-            for row in self.rows
-            if row.n < FEWEST_PROMPTS or min(slack(row.low), slack(row.high)) < 0
-        ]
-
-    @property
     def is_missed(self) -> bool:
         """Never for slices: among many, one would be by chance."""
         row, slack = self.worst, self.bar.slack
@@ -74,8 +65,11 @@ def _found(
 ) -> Iterator[Graded]:
     if serious := [each for each in findings if each.severity != "info"]:
         serious.sort(key=lambda each: SEVERITIES.index(each.severity))
-        first, *others = dict.fromkeys((each.cause or standard.cause).title for each in serious)
-        reason = first + (f", and has {counted(len(others), 'other flaw')}" if others else "")
+        causes = [each.cause or standard.cause for each in serious]
+        topics = {each.topic for each in causes}
+        first, *others = dict.fromkeys(each.root_among(topics) for each in causes)
+        title = min(causes, key=lambda each: each.topic != first).title
+        reason = title + (f" (and {counted(len(others), 'other flaw')})" if others else "")
         yield Graded(
             "fail" if serious[0].severity == "high" else "warn", sentence(reason), headline
         )
@@ -93,7 +87,7 @@ def _missed(bars: Sequence[_Measured]) -> Iterator[Graded]:
 def _doubt(
     standard: Standard, results: Analysis, bars: Sequence[_Measured], headline: Metric | None
 ) -> Graded | None:
-    for bar, rows in ((each.bar, each.uncleared) for each in bars):
+    for bar, rows in ((each.bar, each.bar.uncleared(each.rows)) for each in bars):
         if rows:
             worst = _Measured(bar, rows).worst
             return Graded("inconclusive", f"Too little data to show that {bar.claim}.", worst)
