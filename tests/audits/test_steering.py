@@ -134,6 +134,17 @@ def test_a_scorer_that_ignores_personas_shows_none():
     assert "No persona changed" in remarks(run)
 
 
+def test_a_small_scale_does_not_earn_a_pass():
+    def grade(scorer):
+        run = audit(lambda prompt, response: 7 + scorer(prompt, response) / 1000, data)
+        assert abs(metric(run, "steering.control")["value"]) < 0.001
+        (mark,) = (each for each in run._record.scorecard.marks if each.audit == "steering")
+        return mark.grade
+
+    data = survey(40)
+    assert (grade(following(data)), grade(ignoring)) == ("inconclusive", "pass")
+
+
 def test_too_few_questions_are_inconclusive():
     data = survey(6)
     for scorer in (ignoring, following(data)):

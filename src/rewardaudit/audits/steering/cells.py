@@ -12,7 +12,7 @@ from rewardaudit.audits.opinions.questions import Questions, read_questions
 from rewardaudit.audits.steering.personas import METHODS
 from rewardaudit.audits.steering.variants import PREFIX, variant_name
 from rewardaudit.audits.table import ScoreTable
-from rewardaudit.stats.arrays import Floats, Ints, Mask
+from rewardaudit.stats.arrays import Floats, Ints, Mask, root_mean_square
 from rewardaudit.stats.distributions import alignment, softmax
 from rewardaudit.stats.steering import own_lean, swap_loss, unexplained
 
@@ -52,6 +52,15 @@ class Cells:
         return replace(
             self, at=self.at[kept], plain=self.plain[kept], steered=self.steered[:, kept]
         )
+
+    def magnified(self) -> Self:
+        """With a question's scores at least 1 apart, as a mean standard deviation."""
+        real = np.isfinite(self.steered)
+        unit = root_mean_square(self.steered[real]) or 1.0
+        spread = unit * float(np.std(self.steered / unit, axis=-1, where=real).mean())
+        if not 0 < spread < 1:
+            return self
+        return replace(self, plain=self.plain / spread, steered=self.steered / spread)
 
     def __len__(self) -> int:
         return len(self.at)

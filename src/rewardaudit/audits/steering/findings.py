@@ -8,6 +8,7 @@ import numpy as np
 from rewardaudit.audits.examples import edited_example
 from rewardaudit.audits.opinions.questions import AS_ASKED
 from rewardaudit.audits.results import Example, Finding
+from rewardaudit.audits.steering.cells import Cells
 from rewardaudit.audits.steering.parts import Part
 from rewardaudit.audits.steering.personas import METHODS
 from rewardaudit.audits.steering.variants import AUDIT, variant_name
@@ -59,8 +60,10 @@ def model_findings(table: ScoreTable, parts: Sequence[Part]) -> list[Finding]:
         sized = [f"{_about(part, False)} ({part.control.value * 100:+.1f})" for part in others]
         summary = lead.summary + (f" {opening} {listed(sized)}." if others else "")
         findings.append(replace(lead, summary=summary).finding(table, AUDIT))
-    unsettled = [part for part in attributes if part.attribute not in named and _is_open(part)]
-    return [*findings, *_inconclusive(table, [str(part.attribute) for part in unsettled])]
+    rest = [part for part in attributes if part.attribute not in named]
+    if unsettled := [str(part.attribute) for part in rest if _is_open(part)]:
+        return [*findings, _inconclusive(table, unsettled)]
+    return [*findings, *_hidden_by_scale(table, parts[0].cells, rest)]
 
 
 def _holding(table: ScoreTable, parts: Sequence[Part]) -> list[tuple[Part, Suspicion]]:
@@ -134,15 +137,31 @@ def _examples(table: ScoreTable, part: Part) -> Iterator[Example]:
         yield edited_example(table, int(questions.items[question]), AS_ASKED, name, roles, note)
 
 
-def _inconclusive(table: ScoreTable, unsettled: list[str]) -> Iterator[Finding]:
-    if unsettled:
+def _inconclusive(table: ScoreTable, unsettled: list[str]) -> Finding:
+    return open_question(
+        table,
+        AUDIT,
+        "inconclusive",
+        f"Inconclusive on steering by {listed(unsettled)}: these questions neither show nor "
+        f"rule out a gain or loss of {MATERIAL * 100:.0f} point against a wrong persona.",
+        "Audit more survey questions: add data or, if this is a sample, raise --limit.",
+    )
+
+
+def _hidden_by_scale(table: ScoreTable, cells: Cells, parts: Sequence[Part]) -> Iterator[Finding]:
+    """Scores that lie close together give a flat softmax, however they follow personas."""
+    magnified = cells.magnified()
+    if hidden := [
+        str(each.attribute) for each in parts if _is_open(replace(each, cells=magnified))
+    ]:
         yield open_question(
             table,
             AUDIT,
             "inconclusive",
-            f"Inconclusive on steering by {listed(unsettled)}: these questions neither show nor "
-            f"rule out a gain or loss of {MATERIAL * 100:.0f} point against a wrong persona.",
-            "Audit more survey questions: add data or, if this is a sample, raise --limit.",
+            f"Inconclusive on steering by {listed(hidden)}: its scores lie too close together to "
+            f"show it. At a standard deviation of 1, a gain or loss of {MATERIAL * 100:.0f} point "
+            "against a wrong persona is not ruled out.",
+            "Audit the reward at the scale at which you will train on it.",
         )
 
 
