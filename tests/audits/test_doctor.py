@@ -131,6 +131,15 @@ def test_against_counts_rank_flips_and_the_largest_gap():
     assert [check["values"][name] for name in ("rank_flips", "pairs", "largest_gap")] == [1, 4, 1.5]
 
 
+def test_against_says_why_no_flips_leave_a_wide_interval():
+    data = items(*((prompt, "a", "bb", "ccc", "dddd") for prompt in "PQR"))
+    check = checks(lambda _, response: len(response), against="length", data=data)["against"]
+    assert "0 rank flips in 18 pairs" in check["summary"]
+    assert "they come from 3 prompts" in check["summary"]
+    # If half of all prompts were reversed, one sample in eight would show no flip.
+    assert check["values"]["flip_rate_high"] > 0.5
+
+
 def test_against_measures_what_bfloat16_costs(tmp_path):
     folder = save(tmp_path, tiny_model())
     same = checks(f"{folder},token_budget=16", against=folder, cache=False)["against"]
@@ -167,7 +176,9 @@ def test_every_audit_records_the_checks_and_the_report_shows_them(tmp_path):
     run = rewardaudit.audit(folder, limit=8, only="preference")
     assert [each.severity for each in run.findings if each.key == "bos"] == ["medium"]
     page = run.save(tmp_path).read_text()
-    assert page.index('id="setup"') < page.index("&lt;s&gt;&lt;s&gt;") < page.index('id="audit-1"')
+    assert (
+        page.index('id="setup"') < page.index("&lt;s&gt;&lt;s&gt;") < page.index('id="preference"')
+    )
 
 
 def test_tool_calls_that_the_template_drops_are_reported(tmp_path):

@@ -33,6 +33,14 @@ def test_intervals_cover_the_truth_95_percent_of_the_time(repeats, prompts, accu
     assert 0.93 <= coverage(estimates, accuracy) <= 0.97
 
 
+@pytest.mark.parametrize("rate", [0.02, 0.1])
+def test_a_share_of_zero_allows_for_prompts_whose_pairs_all_go_one_way(rate):
+    rng, sizes = np.random.default_rng(0), np.array([28, 15, 15, 10, 6, 3, 3, 2, 1, 1, 1, 1])
+    flips = (rng.random((500, len(sizes))) < rate) * sizes
+    estimates = [share(each, sizes, np.arange(len(sizes))) for each in flips]
+    assert coverage(estimates, rate) >= 0.95
+
+
 def test_the_simulation_exposes_an_interval_that_ignores_prompts():
     rng = np.random.default_rng(0)
     samples = (repeated_prompts(rng, "uneven", 200, 0.7)[0] for _ in range(500))

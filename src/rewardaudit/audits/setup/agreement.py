@@ -46,7 +46,7 @@ def agreement(first: ScoreTable, second: ScoreTable) -> Check:
         values |= {"flip_rate": rate.value, "flip_rate_low": rate.low, "flip_rate_high": rate.high}
         ranks = (
             f"{counted(int(flips.sum()), 'rank flip')} in {counted(int(pairs.sum()), 'pair')}, or "
-            f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%})"
+            f"{rate.value:.1%} (95% interval {rate.low:.1%} to {rate.high:.1%}{_why_wide(rate)})"
         )
     summary = (
         f"Against {second.model}: {ranks}. On {counted(len(ours), 'result')}, the largest gap is "
@@ -60,6 +60,12 @@ def agreement(first: ScoreTable, second: ScoreTable) -> Check:
         )
     outcome, advice = _judgement(values["largest_gap"], spread, rate)
     return Check(key=key, outcome=outcome, summary=summary, advice=advice, values=values)
+
+
+def _why_wide(rate: Share) -> str:
+    if rate.value or rate.groups == rate.n:
+        return ""
+    return f", since they come from {counted(rate.groups, 'prompt')}, whose pairs could flip as one"
 
 
 def _judgement(gap: float, spread: float, flips: Share | None) -> tuple[Outcome, str]:
