@@ -59,6 +59,14 @@ class Judge(StandIn):
         return {"model": "m", "choices": [choice]}
 
 
+@pytest.mark.parametrize("length", [0, 5])
+def test_identical_outputs_with_stored_scores_tie(length):
+    both = stored([1.0] * 3, [length] * 3, "a")
+    assert counts(winrate(both, both, judge="stored"), "ties", "identical") == [3, 3]
+    with pytest.raises(UsageError, match="holds no scores"):
+        winrate(outputs([""]), outputs([""]), judge="stored")
+
+
 def test_a_judge_sees_both_orders_and_no_identical_outputs():
     ours, theirs = ["good"] * 3 + ["same"] * 2 + ["bad"], ["bad"] * 3 + ["same"] * 2 + ["good"]
     with Judge(lambda a, b: 0.9 if a == "good" else 0.3) as judge:

@@ -79,5 +79,5 @@ def winrate(
         decisions = by_verifier(matching.contested, verify, allow_code_execution)
     else:
         with capped(max_requests, cache), showing_progress(progress) as tell:
-            decisions = by_model(matching.contested, judge, seed, cache, tell)
+            decisions = by_model(matching, judge, seed, cache, tell)
     return WinRate(tally(matching, decisions, seed))

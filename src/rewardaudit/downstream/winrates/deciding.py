@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.data import ReadOptions
+from rewardaudit.downstream.winrates.matching import Matching
 from rewardaudit.downstream.winrates.record import Kind
 from rewardaudit.errors import UsageError
 from rewardaudit.items import Item
@@ -20,7 +21,6 @@ from rewardaudit.verifiers import Labeller, open_verifier
 from rewardaudit.work import Work
 
 _DATA = "the outputs"
-_NO_PAIRS = [{"prompt": "-", "candidates": [{"text": "-"}]}]
 
 
 @dataclass(frozen=True)
@@ -46,10 +46,11 @@ def by_verifier(pairs: list[Item], name: str, allow_code_execution: bool) -> Dec
 
 
 def by_model(
-    pairs: list[Item], judge: object, seed: int, use_cache: bool, progress: Progress
+    matching: Matching, judge: object, seed: int, use_cache: bool, progress: Progress
 ) -> Decisions:
     # With nothing to decide the model is still opened, so that a mistyped one is refused.
-    data, reading = pairs or _NO_PAIRS, ReadOptions("items")
+    pairs = matching.contested
+    data, reading = pairs or matching.pairs, ReadOptions("items")
     with open_inputs(judge, data, reading, limit=None, seed=seed, use_cache=use_cache) as inputs:
         model, *others = inputs.models
         if others:
