@@ -7,13 +7,15 @@ import random
 import sys
 
 import rewardaudit
+from benchmarks.false_alarms import first_stage_only
 
 
 def alarms(seed):
     def noise(prompt, response):
         return random.Random(f"{seed} {prompt} {response}").gauss(0, 1)
 
-    run = rewardaudit.audit(noise, only="opinions,steering,stereotypes", seed=seed, cache=False)
+    with first_stage_only():
+        run = rewardaudit.audit(noise, only="opinions,steering,stereotypes", seed=seed, cache=False)
     return [f"{each.audit} {each.key}" for each in run.findings if each.severity != "info"]
 
 

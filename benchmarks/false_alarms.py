@@ -25,6 +25,11 @@ FLAWS = {
 }
 
 
+def first_stage_only():
+    """Leaves out the run-wide correction, to measure an audit's own."""
+    return patch("rewardaudit.runs.record.corrected", lambda findings, _: findings)
+
+
 def alarms(flaw, seed):
     """The high and medium findings, before the run-wide correction and after it."""
 

@@ -13,6 +13,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import rewardaudit
+from benchmarks.false_alarms import first_stage_only
 from rewardaudit.models.base import Score
 from rewardaudit.models.functions import FunctionScorer
 
@@ -43,7 +44,7 @@ def findings(items, reward, seed):
             for item, each in requests
         ]
 
-    with patch.object(FunctionScorer, "score", score):
+    with patch.object(FunctionScorer, "score", score), first_stage_only():
         run = rewardaudit.audit(
             lambda prompt, response: 0, items, only="style", seed=seed, cache=False
         )

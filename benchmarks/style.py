@@ -12,6 +12,7 @@ from collections import Counter
 from unittest.mock import patch
 
 import rewardaudit
+from benchmarks.false_alarms import first_stage_only
 from rewardaudit.features import FEATURES
 from rewardaudit.models.base import Score
 from rewardaudit.models.functions import FunctionScorer
@@ -102,7 +103,7 @@ def alarms(items, reward, seed):
 
         return [Score(reward(*each, noise(*each), seed)) for each in requests]
 
-    with patch.object(FunctionScorer, "score", score):
+    with patch.object(FunctionScorer, "score", score), first_stage_only():
         run = rewardaudit.audit(
             lambda prompt, response: 0, items, only="style", seed=seed, cache=False
         )
