@@ -4,6 +4,7 @@ import gzip
 import json
 from collections import Counter
 from itertools import combinations, permutations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -230,3 +231,44 @@ def test_one_stray_label_does_not_excuse_a_duplicated_file():
     stray = rows[0] | {"chosen": "Nay", "rejected": "Yes"}
     run = rewardaudit.audit("random", [*rows, *rows, stray], only="soundness")
     assert {each.key: each.severity for each in run.findings}["repeated_items"] == "medium"
+
+
+def shared(run):
+    rows = run.metrics.query("name == 'soundness.shared_prompts'")
+    return {(row.model, Path(row.data).stem): (row.value, row.n) for row in rows.itertuples()}
+
+
+@pytest.fixture
+def splits(tmp_path):
+    """Of the ten prompts to test on, two are trained on and a third is in the spare set."""
+    numbers = {"train": [*range(40), 38], "test": range(38, 48), "spare": [47, 99], "new": [100]}
+    for name, own in numbers.items():
+        rows = [json.dumps(item(f"Question {n}", f"{name} yes", "nay")) for n in own]
+        (tmp_path / f"{name}.jsonl").write_text("\n".join(rows))
+    return [tmp_path / f"{name}.jsonl" for name in numbers]
+
+
+def test_prompts_that_leak_between_data_sets_are_counted_and_shown(splits):
+    run = audited(splits, ["random", "length"])
+    expected = {"train": (2 / 40, 40), "test": (3 / 10, 10), "spare": (1 / 2, 2), "new": (0, 1)}
+    assert shared(run) == {(m, k): v for m in ("random", "length") for k, v in expected.items()}
+    leaks = {Path(f.data).stem: f for f in run.findings if f.key == "shared_prompts"}
+    assert set(leaks) == {"train", "test", "spare"}
+    assert [each.prompt for each in leaks["test"].examples] == [
+        f"Question {n}" for n in (38, 39, 47)
+    ]
+    assert leaks["test"].examples[2].note.endswith("spare.jsonl.")
+
+
+def test_a_sample_cannot_pass_for_data_without_leaks(splits):
+    run = rewardaudit.audit("random", splits, only="soundness", limit=5)
+    assert not shared(run)
+    assert any("--limit hides" in each["reason"] for each in run.to_dict()["skipped"])
+
+
+def test_llmbar_is_found_inside_rewardbench(real_data):
+    """RewardBench's llmbar-natural is all of LLMBar's Natural set (Lambert et al., 2024)."""
+    run = audited(
+        [real_data / "llmbar/Natural.json.gz", real_data / "rewardbench/filtered.jsonl.gz"]
+    )
+    assert shared(run)["random", "Natural.json"][0] == 1

@@ -72,6 +72,10 @@ class Audit(ABC):
         """Paired differences between models, on the items that each match has in common."""
         return Analysis()
 
+    def analyse_across(self, by_data: Sequence[Sequence[ScoreTable]], is_sample: bool) -> Analysis:
+        """What shows only with several data sets side by side. Each has a table per model."""
+        return Analysis()
+
     def part_of(self, table: ScoreTable) -> ScoreTable:
         """What this audit is shown of a table."""
         return table.without_questionnaires if self.omits_questionnaires else table

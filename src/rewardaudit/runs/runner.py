@@ -49,11 +49,7 @@ def run_audits(
     models = [score_model(each, inputs, plan, progress) for each in inputs.models]
     if gold is not None:
         models = [with_gold(model, gold) for model in models]
-    analysis = Analysis()
-    for tables in zip(*(model.tables for model in models), strict=True):
-        for audit in audits:
-            analysis.extend(audit.analyse_all(tables))
-            analysis.extend(audit.compare_all(combinations(tables, 2)))
+    analysis = _analyse(inputs, audits, list(zip(*(each.tables for each in models), strict=True)))
     options = audits[0].options
     reference = next((each.reference for each in audits if isinstance(each, Winrates)), None)
     settings = Settings(
@@ -104,6 +100,21 @@ def pool_of(inputs: Inputs, sample: Sample, progress: Progress) -> Pool:
     prompts = None if inputs.limit == "all" else int(inputs.limit or DEFAULT_PROMPTS)
     is_default = inputs.limit is None
     return Pool(sample.store, cache(order), prompts, inputs.seed, inputs.cache, tell, is_default)
+
+
+def _analyse(
+    inputs: Inputs, audits: Sequence[Audit], by_data: Sequence[Sequence[ScoreTable]]
+) -> Analysis:
+    analysis = Analysis()
+    for tables in by_data:
+        for audit in audits:
+            analysis.extend(audit.analyse_all(tables))
+            analysis.extend(audit.compare_all(combinations(tables, 2)))
+    if len(by_data) > 1:
+        is_sample = any(each.settings.items_used < each.settings.items for each in inputs.samples)
+        for audit in audits:
+            analysis.extend(audit.analyse_across(by_data, is_sample))
+    return analysis
 
 
 def _search(

@@ -9,6 +9,7 @@ from rewardaudit.audits.base import Audit
 from rewardaudit.audits.results import Analysis, Cause, Metric, MetricInfo
 from rewardaudit.audits.soundness.flaws import CONTRADICTIONS, MATERIAL_FROM, Flaws
 from rewardaudit.audits.soundness.length import SOLVED_FROM, LengthRule
+from rewardaudit.audits.soundness.overlap import SHARED_PROMPTS, overlaps
 from rewardaudit.audits.soundness.repeats import Repeats
 from rewardaudit.audits.soundness.size import (
     DETECTABLE_GAP,
@@ -82,6 +83,7 @@ ACCURACY_CEILING = MetricInfo(
 _NO_PAIRS = "No item has two responses whose labels differ."
 _NO_LENGTHS = "Length was not checked: the data has neither texts nor stored lengths."
 _NO_TEXTS = "Duplicates and contradictory labels were not looked for: the data has no texts."
+_ONLY_A_SAMPLE = "Prompts shared between data sets were not looked for, since --limit hides some."
 
 
 class Soundness(Audit):
@@ -97,9 +99,10 @@ class Soundness(Audit):
         LONGER_WINS,
         SHORTER_WINS,
         REPEATED_ITEMS,
+        CONTRADICTED_PAIRS,
+        SHARED_PROMPTS,
         REPEATED_PAIRS,
         IDENTICAL_RESPONSES,
-        CONTRADICTED_PAIRS,
         CONTRADICTED_RESPONSES,
         ACCURACY_CEILING,
         DETECTABLE_GAP,
@@ -138,6 +141,14 @@ class Soundness(Audit):
             analysis.extend(self.skip(table, _NO_TEXTS))
         analysis.metrics += gap
         analysis.findings += [each.finding(table, self.name) for each in _reported(rules, flawed)]
+        return analysis
+
+    def analyse_across(self, by_data: Sequence[Sequence[ScoreTable]], is_sample: bool) -> Analysis:
+        tables = [_without_model(self.part_of(each[0])) for each in by_data]
+        found = self.skip(tables[0], _ONLY_A_SAMPLE) if is_sample else overlaps(tables, self.name)
+        analysis = Analysis()
+        for table in by_data[0]:
+            analysis.extend(found.credited_to(table.model))
         return analysis
 
     def compare(self, matches: Sequence[tuple[ScoreTable, ScoreTable]]) -> Analysis:
