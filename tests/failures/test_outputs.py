@@ -112,13 +112,14 @@ def test_runs_that_start_together_get_folders_of_their_own():
     assert not Path("runs").exists()
 
 
-def test_a_file_of_the_users_is_not_replaced(run):
+@pytest.mark.parametrize("name", ["metrics.csv", "result.json"])
+def test_a_file_of_the_users_is_not_replaced(name, run):
     OUT.mkdir()
-    (OUT / "metrics.csv").write_text("step,loss")
+    (OUT / name).write_text('{"loss": 1}')
     status, _, error = run(f"{AUDIT} -o out")
     assert status == 2
-    assert "metrics.csv would be replaced" in error
-    assert contents(OUT) == {"metrics.csv": b"step,loss"}
+    assert f"{name} would be replaced" in error
+    assert contents(OUT) == {name: b'{"loss": 1}'}
 
 
 @pytest.mark.parametrize("room", [0, 100_000])

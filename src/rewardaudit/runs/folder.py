@@ -46,8 +46,14 @@ def run_folder(path: Path) -> Path:
 
 
 def holds_run(folder: Path) -> bool:
+    """Other tools write a result.json too. Ours has scores beside it, or at least can be read."""
     finish_swap(folder, _FILES)
-    return (folder / RESULT).exists()
+    if (folder / RESULT).exists() and (folder / SCORES).exists():
+        return True
+    with suppress(DataError):
+        read_record(folder)
+        return True
+    return False
 
 
 @contextmanager

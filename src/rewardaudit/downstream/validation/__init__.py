@@ -1,6 +1,7 @@
 """Which audit metrics predict what became of the policies: `rewardaudit downstream validate`."""
 
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -41,10 +42,10 @@ class Validation:
         from rewardaudit.downstream.validation.page import render  # Slow to import.
 
         path = Path(folder).expanduser()
-        texts = {PAGE: render(self._record), RESULT: self._record.model_dump_json(indent=1) + "\n"}
-        for name, text in texts.items():
-            with replacing(path / name) as scratch:
-                scratch.write_text(text, encoding="utf-8")
+        texts = {RESULT: self._record.model_dump_json(indent=1) + "\n", PAGE: render(self._record)}
+        with ExitStack() as both:  # Neither is replaced until both are written.
+            for name, text in texts.items():
+                both.enter_context(replacing(path / name)).write_text(text, encoding="utf-8")
         return path / PAGE
 
     def __repr__(self) -> str:
