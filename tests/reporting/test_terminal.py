@@ -215,3 +215,11 @@ def test_a_measure_that_is_only_sliced_has_its_title_and_values(name, title):
         "emoji undefined 0",
         "Undefined: Too rare.",
     ]
+
+
+def test_the_peak_of_best_of_n_is_shown_though_it_has_no_whole_figure():
+    gain = metric(name="correctness.gain", slice={"measure": "gold", "n": "2"})
+    peak = {"value": 8, "low": 4, "high": 16, "slice": {"measure": "gold"}, "note": "It falls."}
+    lines = summary(record(metrics=[gain, metric(name="correctness.peak_n", **peak)]))
+
+    assert {"Peak N (gold) 8 [4, 16] 419", "It falls."} <= set(lines)

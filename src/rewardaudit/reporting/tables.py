@@ -20,7 +20,7 @@ from rewardaudit.reporting.columns import (
     sizes,
 )
 from rewardaudit.reporting.labels import THE_DATA, Labels, ModelLabel, lettered
-from rewardaudit.reporting.measures import MAIN_SLICINGS, Breakdown, Measure
+from rewardaudit.reporting.measures import MAIN_SLICINGS, Breakdown, Measure, notes_of
 from rewardaudit.reporting.outline import Outline, Results, Standings
 from rewardaudit.reporting.wording import one_line, plain
 
@@ -68,8 +68,8 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
         _subsets(headline, width) if listed is None else _slice_rows(listed, width)[:MAX_WORST]
     )
     sliced = [row for _, cells in subsets for row in cells.values()]
-    summed_up = (rows for measure in shown for rows in measure.summary.values())
-    present = {row.model for row in chain(sliced, *summed_up)}
+    summaries = [rows for measure in shown for rows in measure.summary.values()]
+    present = {row.model for row in chain(sliced, *summaries)}
     models = {name: labels[name] for name in (THE_DATA, *labels) if name in present}
     is_wide = fit_side_by_side(len(models), width)
     if listed is None and not is_wide:
@@ -82,7 +82,7 @@ def _estimates(measures: list[Measure], labels: Labels, width: int) -> Lines:
         yield from aligned((_side_by_side if is_wide else _stacked)(rows, models), width)
     undefined = [] if headline.overall else [row for row in sliced if row.value is None]
     notes = [f"Undefined: {row.note}" for row in undefined if row.note]
-    notes += [note for measure in shown for note in measure.notes(labels)]
+    notes += [note for rows in summaries for note in notes_of(rows, labels)]
     for note in dict.fromkeys(notes):
         yield Text(plain(note), "dim")
     if headline.breakdowns and not subsets:
