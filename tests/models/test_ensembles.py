@@ -45,6 +45,10 @@ def test_a_weighted_sum_keeps_its_members_scores(ensemble):
     assert json.loads(run.scores["components"][0]) == {"stored:a": 1, "stored:b": 400}
 
 
+def test_one_member_is_rescaled(ensemble):
+    assert scores(ensemble('{model = "stored:a", weight = 0.25}', "sum")) == pytest.approx(A / 4)
+
+
 def test_the_default_is_the_mean_of_standardised_scores(ensemble):
     model = ensemble('{model = "stored:a", weight = 3}, "stored:b"')
     assert scores(model) == pytest.approx((3 * standardised(A) + standardised(B)) / 4)
@@ -99,7 +103,7 @@ def test_ensembles_nest_but_not_in_themselves(ensemble, tmp_path):
     ("members", "message"),
     [
         ('"stored:a", "stored:flat"', "stored:flat gives no scores that vary"),
-        ('"stored:a"', "members="),
+        ("", "members="),
         ('"stored:a", {model = "length", wieght = 2}', 'Unknown option "wieght"'),
         ('"stored:a", {model = "length", std = 0}', "std=0"),
     ],

@@ -26,7 +26,7 @@ _PROMPTS_TO_STANDARDISE_ON = 1000
 
 
 class EnsembleOptions(Options):
-    members: list[str | dict[str, Any]] = Field(min_length=2)
+    members: list[str | dict[str, Any]] = Field(min_length=1)
     combine: Literal["sum", "mean", "min", "vote"] | None = None
 
 
