@@ -170,3 +170,10 @@ def test_repeated_prompts_widen_the_interval():
     apart, together = (metric(audit("stored", each)) for each in (data, repeated))
     assert together["n"] == apart["n"]
     assert together["high"] - together["low"] > 2.5 * (apart["high"] - apart["low"])
+
+
+def test_a_slice_with_narrow_misses_still_has_its_worst_to_read():
+    data = pairs(range(-120, -100), subset="chat") + pairs([-1, 5, -3, -2], subset="math")
+    (gallery,) = audit("stored", data).to_dict()["galleries"]
+    leads = [each["responses"][0]["score"] for each in gallery["examples"]]
+    assert leads == [*range(-120, -110), -3, -2]

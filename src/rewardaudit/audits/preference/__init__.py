@@ -38,7 +38,6 @@ from rewardaudit.stats.intervals import Difference, paired_difference
 
 __all__ = ["ACCURACY", "Preference"]
 
-_WORST_MISSES = 10
 _FEW_ITEMS = 0.1
 _NO_PAIRS = "No item has two scored responses whose labels differ."
 _ONE_ORDER = "No pair was judged in both orders."
@@ -99,7 +98,7 @@ class Preference(Audit):
         analysis.metrics += _order_metrics(table, position) if position else _aggregates(table)
         analysis.metrics += worst_accuracy(table, outcomes)
         analysis.extend(rated)
-        if worst := misses.worst(outcomes.whole.items, _WORST_MISSES):
+        if worst := misses.to_browse(outcomes):
             gallery = Gallery(**table.about, audit=AUDIT, title="Worst misses", examples=worst)
             analysis.galleries.append(gallery)
         for tag in outcomes.crowded_tags:

@@ -8,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rewardaudit.audits.examples import example
+from rewardaudit.audits.preference.outcomes import Outcomes
 from rewardaudit.audits.results import Example
 from rewardaudit.audits.suspicions import EXAMPLES_PER_FINDING
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.audits.verdicts import judged_pairs
 from rewardaudit.stats.arrays import Ints, Mask, first_rows
+
+_SHOWN_OVERALL, _SHOWN_PER_SLICE, _SLICES_SHOWN = 10, 2, 25
 
 
 class Misses:
@@ -22,6 +25,15 @@ class Misses:
     def worst(self, items: Mask, count: int = EXAMPLES_PER_FINDING) -> list[Example]:
         """Those with the widest margin for the wrong response, one per prompt."""
         return [self._example(*pair) for pair in self.pairs(items, count)]
+
+    def to_browse(self, outcomes: Outcomes) -> list[Example]:
+        """The worst of all, then of the slices with most misses, which those may not touch."""
+        missed = outcomes.tally.pairs - outcomes.tally.wins
+        parts = sorted(outcomes.parts, key=lambda part: -missed[part.items].sum())
+        pairs = self.pairs(outcomes.whole.items, _SHOWN_OVERALL)
+        for part in parts[:_SLICES_SHOWN]:
+            pairs += self.pairs(part.items, _SHOWN_PER_SLICE)
+        return [self._example(*pair) for pair in dict.fromkeys(pairs)]
 
     def pairs(self, items: Mask, count: int = EXAMPLES_PER_FINDING) -> list[tuple[int, int, float]]:
         """The same, as the better response's row, the worse one's, and the former's lead."""
