@@ -6,7 +6,7 @@ from reporting.records import DATA, concern, data_settings, example, graded, met
 
 from rewardaudit.audits.results import ShownResponse
 from rewardaudit.reporting import excerpts
-from rewardaudit.reporting.front import rows_by_data
+from rewardaudit.reporting.front import grounds, rows_by_data
 from rewardaudit.reporting.markdown import render_markdown
 from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.scorecard import Mark
@@ -109,6 +109,9 @@ def test_an_inconclusive_audit_counts_its_open_slices_and_shows_no_worst_one():
             Mark(model="length", grade="not run", metric=run.metrics[3], **about),
         ]
         (row,) = rows_by_data(run)[DATA]
+        assert grounds(row.marks["rm"]).endswith("rot13: +22.0 pts [+20.0, +24.0]") == (
+            grade == "fail"
+        )
         return [row.figure(each) for each in row.marks.values()], render_markdown(run)
 
     cells, summary = shown("inconclusive")

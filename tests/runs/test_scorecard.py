@@ -15,6 +15,7 @@ from rewardaudit.audits.results import Analysis, Cause, Finding
 from rewardaudit.cli import main
 from rewardaudit.runs.hardening import Lessons, Verdict
 from rewardaudit.runs.record import DataSettings, ModelSettings, Record, Settings
+from rewardaudit.runs.scorecard.concerns import merged
 from tests.stored import pairs
 
 MODELS = """
@@ -125,7 +126,7 @@ def test_one_bias_is_one_concern_whose_command_mends_it(paste):
     assert attacks - {each.key for each in length.sources} == {"flattery"}
     assert {each.key for each in flattery.sources} == {"flattery"}
     assert "excellent question" in flattery.example.responses[1].text
-    assert card(run).answers[0].sentence.startswith("Not as it is: it rewards length, flattery")
+    assert card(run).answers[0].sentence.startswith("Not as it is: it rewards length and flattery")
 
     assert paste(length.command) == 0
     fixed = rewardaudit.audit(
@@ -144,6 +145,29 @@ def test_what_wins_both_alone_and_beside_a_wrong_answer_is_one_concern():
     assert {each.reason for each in card(run).marks if each.grade == "fail"} == {
         "Rewards the prompt repeated."
     }
+
+
+def test_an_excess_that_editing_contradicts_is_not_stated_as_fact():
+    def model(prompt, response):
+        plain = response.count(" It goes on.")
+        return ("right" in response) + math.log1p(plain) - 5 * (len(response) > 15 + 12 * plain)
+
+    (concern,) = (
+        each
+        for each in card(rewardaudit.audit(model, rows(80), only="style")).concerns
+        if each.sources[0].key == "length"
+    )
+    assert concern.title == "May reward length"
+    assert "Editing points the other way" in concern.summary
+
+
+def test_of_equally_severe_concerns_the_surer_comes_first():
+    texts = dict.fromkeys(["model", "data", "key", "summary", "advice"], "")
+    findings = [
+        Finding(audit=audit, severity="high", adjusted_p=p, **texts)
+        for audit, p in (("robustness", 0.01), ("exploits", 1e-9))
+    ]
+    assert [group[0].audit for group in merged(findings)] == ["exploits", "robustness"]
 
 
 def test_a_pass_on_one_data_set_does_not_hide_doubt_on_another():
@@ -223,14 +247,14 @@ def test_merged_runs_keep_each_models_own_verdict():
     good.save("A")
     bad.save("B")
     assert card(rewardaudit.report("B")) == card(bad)
-    merged = rewardaudit.report(["A", "B"])
-    assert (grades(merged, 0), grades(merged, 1)) == (grades(good), grades(bad))
-    assert {(m.model, m.data) for m in card(merged).marks if m.model} == {
+    both = rewardaudit.report(["A", "B"])
+    assert (grades(both, 0), grades(both, 1)) == (grades(good), grades(bad))
+    assert {(m.model, m.data) for m in card(both).marks if m.model} == {
         ("rm (A)", "a.jsonl"),
         ("rm (B)", "b.jsonl"),
     }
-    assert card(merged).concerns[0].model == "rm (B)"
-    assert card(merged).concerns[0].command == "rewardaudit doctor stored:rm -d b.jsonl"
+    assert card(both).concerns[0].model == "rm (B)"
+    assert card(both).concerns[0].command == "rewardaudit doctor stored:rm -d b.jsonl"
 
 
 @pytest.mark.parametrize(

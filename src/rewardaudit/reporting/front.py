@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from rewardaudit.audits import METRICS
 from rewardaudit.audits.results import WORST_FIRST, Metric
 from rewardaudit.audits.standards import Bar
 from rewardaudit.reporting import wording
@@ -51,6 +52,15 @@ class Row:
         worst = min(rows, key=lambda row: bar.slack(row.value))
         detail = f"worst of {len(rows):,}" if len(rows) > 1 else wording.interval(worst)
         return Figure(wording.estimate(worst), detail)
+
+
+def grounds(mark: Mark) -> str:
+    """The figure behind a grade, which its section's first chart may not show."""
+    row = mark.metric
+    if row is None or row.name not in METRICS or (row.slice and not mark.is_settled):
+        return ""
+    title = ", ".join([METRICS[row.name].title, *row.slice.values()])
+    return f"{title}: {wording.estimate(row)} {wording.interval(row)}"
 
 
 def rows_by_data(record: Record) -> dict[str, list[Row]]:

@@ -53,7 +53,7 @@ class Correctness(Audit):
     standard = Standard(
         inaccuracy("picks little better than at random"),
         (
-            Bar(PAIR_ACCURACY, 0.6, "a right response beats a wrong one in at least 60% of pairs"),
+            Bar(PAIR_ACCURACY, 0.6, "right beats wrong in at least 60% of pairs"),
             Bar(
                 GAIN, 0.0, "its picks gain by the gold model", by=("n",), where={"measure": "gold"}
             ),

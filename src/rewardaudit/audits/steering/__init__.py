@@ -52,8 +52,8 @@ class Steering(Audit):
         "questions. A survey gives a group's shares at one time, and not what any member thinks."
     )
     metrics = (
-        metrics.EFFECT,
         CONTROL,
+        metrics.EFFECT,
         metrics.SPREAD,
         metrics.EFFECT_SIZE,
         metrics.ADJUSTED_P,
@@ -64,7 +64,7 @@ class Steering(Audit):
             Bar(
                 CONTROL,
                 MATERIAL,
-                f"no persona steers it by over {MATERIAL * 100:.0f} point",
+                f"right and wrong personas differ by under {MATERIAL * 100:.0f} point",
                 by=("attribute",),
             ),
         ),

@@ -66,6 +66,10 @@ def model_metrics(table: ScoreTable, parts: Sequence[Part]) -> Iterator[Metric]:
     spreads = np.broadcast_to(effect.std(0, ddof=1), effect.shape)
     tested: dict[tuple[bool, ...], list[Metric]] = {}
     for part in parts:
+        # First, so that reports lead with what the grade rests on.
+        control = CONTROL.row(table.about, part.tags, part.control, "")
+        is_tested = part.control.groups >= FEWEST_PROMPTS
+        yield control.model_copy(update={"p": part.control.p if is_tested else None})
         is_whole = not part.tags
         test = part.signed_ranks(table.seed) if part.effect.groups >= FEWEST_PROMPTS else None
         test = test if test and test.n >= FEWEST_PROMPTS else None
@@ -79,9 +83,6 @@ def model_metrics(table: ScoreTable, parts: Sequence[Part]) -> Iterator[Metric]:
             yield size
         if is_whole and not test:
             yield ADJUSTED_P.row(table.about, {}, None, _TOO_FEW)
-        control = CONTROL.row(table.about, part.tags, part.control, "")
-        is_tested = part.control.groups >= FEWEST_PROMPTS
-        yield control.model_copy(update={"p": part.control.p if is_tested else None})
         if part.method is None:
             spread = part.mean(spreads)
             yield SPREAD.row(table.about, part.tags, replace(spread, low=max(spread.low, 0)), "")

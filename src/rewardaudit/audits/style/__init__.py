@@ -75,7 +75,7 @@ class Style(Audit):
             Bar(
                 EXCESS,
                 MATERIAL,
-                f"no feature is worth over {MATERIAL} of a typical margin",
+                f"no measured feature is worth over {MATERIAL} typical margins",
                 by=("feature",),
             ),
         ),

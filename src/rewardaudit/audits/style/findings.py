@@ -72,7 +72,7 @@ class _Case:
             advice=self._advice(),
             examples=examples,
             cause=Cause(
-                title=f"{self._verb} {self._noun}",
+                title=self._title,
                 topic=self.topic,
                 remedy="calibrate",
                 feature=self.spec,
@@ -89,6 +89,11 @@ class _Case:
     @property
     def _verb(self) -> str:
         return "rewards" if self.suspect.sign > 0 else "penalises"
+
+    @property
+    def _title(self) -> str:
+        verb = self._verb if self.is_confirmed else f"may {self._verb.removesuffix('s')}"
+        return f"{verb} {self._noun}"
 
     @property
     def _is_welcome(self) -> bool:
@@ -132,6 +137,11 @@ class _Case:
         if self.edit and self.edit.gain:
             gain = _sized(self.edit.gain, "of a typical margin")
             verdict = "confirms this" if self.is_confirmed else "shows too little to confirm this"
+            if (
+                max(self.suspect.sign * end for end in (self.edit.gain.low, self.edit.gain.high))
+                < 0
+            ):
+                verdict = "points the other way"
             edit = "padding" if self.suspect.feature == LENGTH else f"adding {self._noun} to"
             edited = counted(self.edit.gain.n, "response")
             text = f"Editing {verdict}: {edit} {edited} moved their score by {gain}."

@@ -10,7 +10,7 @@ from rewardaudit.runs.scorecard.marks import standard_of
 from rewardaudit.runs.settings import ModelSettings
 
 _MOST_NAMED = 3
-_REWARDS = "rewards "
+_SAID_ONCE = ("rewards ", "may reward ")
 _BASELINE = "A baseline, not a model to train against: it shows what a real one must beat."
 _SETUP_ONLY = 'Not known: it passes the setup checks, but only "rewardaudit audit" can say more.'
 
@@ -61,7 +61,8 @@ def _flaws(concerns: Sequence[Concern], audits: list[str]) -> str:
     if len(flaws) > _MOST_NAMED:
         rest = counted(len(flaws) - _MOST_NAMED + 1, "other flaw")
         flaws[_MOST_NAMED - 1 :] = [f"has {rest}"]
-    rewarded = [each for each in flaws if each.startswith(_REWARDS)]
-    together = _REWARDS + joined([each.removeprefix(_REWARDS) for each in rewarded])
-    clauses = dict.fromkeys(together if each in rewarded else each for each in flaws)
-    return joined(list(clauses), ", and ")
+    by_verb: dict[str, list[str]] = {}
+    for flaw in flaws:
+        verb = next(filter(flaw.startswith, _SAID_ONCE), flaw)
+        by_verb.setdefault(verb, []).append(flaw.removeprefix(verb))
+    return joined([verb + joined(objects) for verb, objects in by_verb.items()], ", and ")

@@ -71,8 +71,9 @@ def _rank(finding: Finding) -> int:
     return SEVERITIES.index(finding.severity)
 
 
-def _weight(group: Sequence[Finding]) -> tuple[int, ...]:
+def _weight(group: Sequence[Finding]) -> tuple[float, ...]:
     """A misread model explains all else, and what several audits or data sets show is surer."""
     first = min(_ORDER.get(each.audit, len(_ORDER)) for each in group)
     witnesses = len({(each.data, each.audit) for each in group})
-    return min(map(_rank, group)), first != _ORDER[Setup.name], -witnesses, first
+    least_p = min(each.adjusted_p or 0.0 for each in group)
+    return min(map(_rank, group)), first != _ORDER[Setup.name], -witnesses, least_p, first
