@@ -20,7 +20,7 @@ TUNING = {
     "epochs": 2.0,
     "learning_rate": 5e-5,
     "alpha": 1.0,
-    "anchor": 1.0,
+    "anchor": 4.0,
     "audit_prompts": 200,
     "search_budget": 1000,
 }
