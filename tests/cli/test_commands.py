@@ -126,6 +126,7 @@ def test_bad_usage_exits_with_2(line, message, run):
     ("body", "expected"),
     [("1 / 0", 3), ("raise SystemExit(0)", 3), (f"signal.raise_signal({signal.SIGINT:d})", 130)],
 )
+@pytest.mark.usefixtures("interruptible")
 def test_a_failed_or_interrupted_run_keeps_the_earlier_result(body, expected, run, tmp_path):
     run("audit length -d pairs.jsonl --only preference -o out")
     before = (tmp_path / "out/result.json").read_text()

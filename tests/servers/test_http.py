@@ -159,14 +159,6 @@ def test_as_many_jobs_run_at_once_as_allowed_and_no_more(serve):
     assert server.peak_concurrency == 3
 
 
-@pytest.fixture
-def interruptible():
-    """A shell starts background processes with Ctrl-C ignored."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def test_an_error_ends_waits_and_starts_nothing_but_keeps_what_is_in_flight(serve):
     all_started, wait_ended = threading.Barrier(3, timeout=PATIENCE), threading.Event()
     started, finished = [], []

@@ -67,14 +67,6 @@ def serve_process(model):
             process.kill()
 
 
-@pytest.fixture
-def interruptible():
-    """A shell's background job ignores Ctrl-C, and its children would inherit that."""
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 def test_32_clients_of_a_real_process_get_the_offline_scores(checkpoint, interruptible):
     rows = [(f"Question {n % 5}?", *(f"{n}: {'la ' * k}" for k in range(4))) for n in range(32)]
     rows[0] = (*rows[0][:-1], "too long " * 20)
@@ -191,6 +183,7 @@ def test_the_routes_are_described_but_no_page_is_served(client):
         "/score",
         "/get_reward",
         "/health",
+        "/model",
     }
     assert {client.get(page).status_code for page in ("/docs", "/redoc")} == {404}
 

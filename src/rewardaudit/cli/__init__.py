@@ -83,6 +83,7 @@ def main() -> None:
         )
         sys.exit(RewardAuditError.exit_status)
     except SystemExit as stop:
-        if stop.code == _INTERRUPTED:
+        # Ctrl-C is how a server is meant to end.
+        if stop.code == _INTERRUPTED and sys.argv[1:2] != ["serve"]:
             print("Interrupted. Running this again reuses whatever was cached.", file=sys.stderr)
         raise
