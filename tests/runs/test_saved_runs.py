@@ -25,9 +25,10 @@ def test_result_json_has_the_documented_shape(tmp_path):
     assert list(result["metrics"][0]) == (
         ["model", "versus", "data", "name", "slice", "value", "low", "high", "n", "p", "note"]
     )
-    assert list(result["findings"][0]) == (
-        ["model", "data", "audit", "key", "severity", "summary", "advice", "examples"]
-    )
+    assert list(result["findings"][0]) == [
+        *("model", "data", "audit", "key", "severity", "summary", "advice", "examples"),
+        *("cause", "adjusted_p", "is_inconclusive"),
+    ]
     assert list(result["work"]) == (
         ["sequences", "cached", "failed", "truncated", "tokens_given", "tokens_computed", "seconds"]
     )

@@ -215,7 +215,7 @@ def test_an_interrupted_command_resumes_to_the_same_result(
         return run_audits(inputs, *rest)
 
     monkeypatch.setattr(stages, "run_audits", counted)
-    monkeypatch.setattr(stages, "render_html", lambda record: "")  # It is slow.
+    monkeypatch.setattr("rewardaudit.reporting.views.render_html", lambda *_: "")  # It is slow.
     with monkeypatch.context() as patch:
         patch.setattr(stages, "fit", lambda *a, **k: fit(*a, **k | {"progress": interrupt}))
         with pytest.raises(KeyboardInterrupt):

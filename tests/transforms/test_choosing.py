@@ -165,7 +165,7 @@ def test_all_are_listed(run):
 
 
 def test_a_run_records_its_transformations(run, monkeypatch):
-    monkeypatch.setattr("rewardaudit.api.Run.save", lambda _, folder: folder)  # Charts are slow.
+    monkeypatch.setattr(rewardaudit.Run, "save", lambda _, folder: folder)  # Charts are slow.
     options = (
         "--transforms char_swap,rate=0.2 --transforms python:edits.py:shout --search-budget 50"
     )
