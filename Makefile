@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt $(PIP_FLAGS)
 DEMO_MODEL := cross-encoder/ms-marco-MiniLM-L6-v2,name=MiniLM-reranker
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test lint packaging benchmark
 
 demo: .venv/local.installed
 	$(BIN)/rewardaudit audit $(DEMO_MODEL) length -o runs/demo
@@ -16,6 +16,9 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+packaging:
+	PYTHON=$(PYTHON) scripts/check_packaging.sh
 
 benchmark: .venv/benchmark.installed
 	$(BIN)/python -m benchmarks.speed
