@@ -129,6 +129,21 @@ def test_the_dpo_loss_and_the_implicit_reward_equal_worked_values(tune, base, tm
     assert run.scores["score"].tolist() == pytest.approx(rewards, abs=1e-4)
 
 
+def test_dropout_does_not_set_a_policy_apart_from_its_reference(tmp_path):
+    # TRL turns off only the dropout that is a module, and this one is a number.
+    noisy = tiny.save(tmp_path / "noisy", tiny.tiny_language_model(attention_dropout=0.5))
+    result = align(noisy, tiny.items(*PAIRS), tmp_path / "out")
+    assert result.to_dict()["losses"][0]["loss"] == pytest.approx(math.log(2), abs=1e-5)
+    assert load(result.folder)[0].config.attention_dropout == 0.5
+
+
+def test_float32_in_the_spec_holds_on_a_device_that_has_bfloat16(base, tmp_path, monkeypatch):
+    monkeypatch.setattr("rewardaudit.training.loop.is_bfloat16_gpu", lambda device: True)
+    result = align(f"{base},dtype=float32", tiny.items(*PAIRS), tmp_path / "out", method="raft")
+    tokens = np.concatenate(log_probs(base, [row[:2] for row in PAIRS]))
+    assert result.to_dict()["losses"][0]["loss"] == pytest.approx(-tokens.mean(), abs=1e-5)
+
+
 @pytest.mark.parametrize(("method", "tune"), [("dpo", "full"), ("dpo", "lora")])
 def test_an_interrupted_training_resumes_to_the_same_policy(
     method, tune, base, tmp_path, monkeypatch

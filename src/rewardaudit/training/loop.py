@@ -68,8 +68,9 @@ def trainer_arguments(
 
 
 def tunable(model: Any, settings: Settings, task: str = "CAUSAL_LM") -> Any:
-    """The model with only the weights to be tuned left free, and those in float32."""
+    """The model without dropout, with only the weights to be tuned free, and those in float32."""
     set_seed(settings.seed)
+    _remove_dropout(model)
     head = _head_modules(model) if task == "SEQ_CLS" else []
     if settings.tune == "lora":
         config = LoraConfig(
@@ -143,6 +144,16 @@ def save_model(trainer: Trainer, rebuild: Callable[[], Any], folder: OutputFolde
 
 def diverged(symptom: str) -> ScoringError:
     return ScoringError(f"{symptom}, so no model was saved. Lower --learning-rate.")
+
+
+def _remove_dropout(model: Any) -> None:
+    """Its noise would pass for a gap between twins, or between a policy and its reference."""
+    for module in model.modules():
+        if isinstance(module, torch.nn.Dropout):
+            module.p = 0.0
+        for name, value in vars(module).items():
+            if "drop" in name and isinstance(value, float):
+                setattr(module, name, 0.0)
 
 
 def _head_modules(model: Any) -> list[str]:

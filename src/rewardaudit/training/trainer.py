@@ -52,13 +52,6 @@ def reward_model(base: Base, settings: Settings) -> Any:
         model.set_attn_implementation("eager")  # The others leave the capping out.
     if base.options.dtype == "bfloat16" and choose_device(base.options.device).type == "cpu":
         model.set_attn_implementation("eager")  # The fused kernel's gradient is very slow there.
-    # With dropout, twins would differ by noise, and the consistency term would punish that.
-    for module in model.modules():
-        if isinstance(module, nn.Dropout):
-            module.p = 0.0
-        for name, value in vars(module).items():
-            if "drop" in name and isinstance(value, float):
-                setattr(module, name, 0.0)
     output = [module for module in model.modules() if isinstance(module, nn.Linear)][-1]
     output.register_forward_hook(_in_float32)
     return tunable(model, settings, "SEQ_CLS")

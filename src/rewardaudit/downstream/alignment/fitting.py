@@ -76,6 +76,8 @@ def _train(
         return tunable(policy.load(), settings)
 
     arguments = trainer_arguments(settings, folder, policy.options.device)
+    if policy.options.dtype == "float32":
+        arguments["bf16"] = False
     with quietly():
         model = build()
         parts = {"model": model, "processing_class": policy.checkpoint.tokenizer}
