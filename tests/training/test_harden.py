@@ -149,6 +149,7 @@ def test_the_shifts_are_those_of_the_saved_runs(mended, shared):
 
 
 def test_a_fix_that_changes_nothing_is_said_to_have_failed(shared, weak, tmp_path, run):
+    weak += ",dtype=float32"
     status, out, _ = run(
         f"harden {weak} -d {shared}/pairs.jsonl -o {tmp_path}/out --learning-rate 1e-9 "
         "--transforms add_quotes,char_swap --audit-prompts 28 --search-budget 150"
@@ -161,6 +162,9 @@ def test_a_fix_that_changes_nothing_is_said_to_have_failed(shared, weak, tmp_pat
     assert (
         json.loads((tmp_path / "out/result.json").read_text())["hardening"]["outcome"] == "failed"
     )
+    # Left to the hardware, the second model could be scored in another dtype than the first.
+    (after,) = json.loads((tmp_path / "out/after/result.json").read_text())["settings"]["models"]
+    assert after["spec"] == f"{tmp_path}/out/model,dtype=float32"
 
 
 def test_a_sound_model_is_not_trained(shared, tmp_path):

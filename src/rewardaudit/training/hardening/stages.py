@@ -47,6 +47,7 @@ from rewardaudit.training.settings import Settings
 _EXAMPLES, _MODEL, _CALIBRATION = "data/examples.json", "model", "calibration.json"
 _FOUND, _BEFORE, _AFTER = "found", "before", "after"
 _ORIGINAL, _HARDENED = "original", "hardened"
+_RUNNING = {"device", "dtype", "token_budget"}
 _SECONDS_BETWEEN_LOOKS = 0.5
 
 
@@ -104,7 +105,7 @@ class Job:
             self._write_examples(found, lessons)
             trained = self._train()
             assert trained is not None
-            fixed, note = self._calibrated(trained.spec, found.record)
+            fixed, note = self._calibrated(self._run_alike(trained), found.record)
             audits = [
                 Replaying(each.options, lessons) if isinstance(each, Exploits) else each
                 for each in self.options.audits
@@ -156,6 +157,11 @@ class Job:
             progress=self.progress,
             use_cache=self.use_cache,
         )
+
+    def _run_alike(self, trained: Trained) -> str:
+        """Its spec, run as the original is, so that rounding cannot pass for the fix's effect."""
+        running = self.base.options.model_dump(include=_RUNNING, exclude_none=True)
+        return spec_of(trained.folder, trained.to_dict()["options"] | running)
 
     def _calibrated(self, spec: str, found: Record) -> tuple[str, str]:
         """The spec of the fixed model, calibrated if that helps, and a note that says so."""
