@@ -189,6 +189,16 @@ def test_what_sample_writes_is_compared_and_cut_off_outputs_are_pointed_out(tmp_
     assert re.match(r"In 2 comparisons, the output of \S*wordy", note)
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_no_winner_at_equal_length_is_named_if_length_decided_everything(sign):
+    # A fit puts the turning point midway between the gaps of -1 and 20, and not at 0.
+    lengths = [49, 70] * 20
+    ours = stored([sign * each for each in lengths], lengths, "a")
+    result = winrate(ours, stored([sign * 50] * 40, [50] * 40, "b"), judge="stored:rm")
+    assert result.to_dict()["summary"] == "Inconclusive: the interval includes 50%."
+    assert said(result, "Length alone accounts for every comparison")
+
+
 def test_length_cannot_be_controlled_if_one_side_is_always_longer():
     result = winrate(outputs("a" * n for n in range(5, 35)), outputs("b" * 30), judge="length")
     assert (result.raw.value, result.length_controlled.value) == (1, None)

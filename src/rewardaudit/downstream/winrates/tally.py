@@ -19,6 +19,10 @@ from rewardaudit.stats.win_rates import discrete, rate_estimate, resampled_rates
 
 _FEWEST_EACH_WAY = 5
 _LOPSIDED = 0.9
+_LENGTH_ALONE = (
+    "Length alone accounts for every comparison, so the length-controlled rate and its interval "
+    "say nothing of which set is better."
+)
 
 
 @dataclass(frozen=True)
@@ -56,7 +60,10 @@ class _Decided:
         arrays = self.lengths[own], self.base_lengths[own], lone, self.groups[own]
         values[own] = length_controlled(outcomes[own], *arrays)
         found = self.rate(values)
-        if max(longer, shorter) > _LOPSIDED * (longer + shorter):
+        # The fit then turns anywhere between the nearest gaps, and is sure of it.
+        if any(np.array_equal(outcomes, discrete(each)) for each in (gaps, -gaps)):
+            found.note = _LENGTH_ALONE
+        elif max(longer, shorter) > _LOPSIDED * (longer + shorter):
             found.note = f"{sides}, so the length-controlled rate is largely an extrapolation."
         return found
 
@@ -129,6 +136,8 @@ def _summary(rates: dict[str, Rate], counts: Counts, groups: int, kind: Kind) ->
 
 def _winner(rate: Rate) -> str | None:
     if rate.low is None or rate.high is None or rate.low <= 0.5 <= rate.high:
+        return None
+    if rate.note == _LENGTH_ALONE:
         return None
     return "the outputs win" if rate.low > 0.5 else "the baseline wins"
 
