@@ -285,6 +285,11 @@ def test_data_that_can_teach_nothing(base, tmp_path):
         rewardaudit.train(f"{base},max_length=5,truncate=right", PAIRS, tmp_path / "out")
     with pytest.raises(DataError, match="No item got a twin"):
         rewardaudit.train(base, PAIRS, tmp_path / "out", transforms="minify_code")
+    (strict := tmp_path / "strict.jinja").write_text(
+        "{{ raise_exception('No') if messages[0].content == 'q3' else messages }}"
+    )
+    with pytest.raises(DataError, match=r"to 'q3'.*: No\. Mend or remove that item"):
+        rewardaudit.train(f"{base},template={strict}", PAIRS, tmp_path / "out")
 
 
 def test_families_that_have_no_standard_checkpoint_are_refused(tmp_path):

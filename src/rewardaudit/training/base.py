@@ -71,7 +71,10 @@ class Base:
             return self.encoder.encode(item, turns)
         except EncodingError as error:
             where = item.id or repr(item.prompt_text()[:60])
-            raise DataError(f"Cannot train on a response to {where}. {error}") from error
+            raise DataError(
+                f"Cannot train on a response to {where}. {str(error).rstrip('.')}. "
+                "Mend or remove that item, or give the base another template=."
+            ) from error
 
     def load(self, seed: int) -> Any:
         if not self.has_head:
