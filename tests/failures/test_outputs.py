@@ -187,3 +187,15 @@ def test_a_run_keeps_others_out_until_it_is_stopped_and_then_resumes(name, run, 
     status, result, _ = run(f"{line} --json")
     assert (status, json.loads(result)["work"]["cached"]) == (0, 128)
     assert not list(OUT.glob(".*"))
+
+
+def test_a_pipe_or_a_link_to_a_stream_is_not_replaced_by_an_item_file(run):
+    pipe, stream = Path("pipe"), Path("stream")
+    os.mkfifo(pipe)
+    with Path("redirected").open("w") as file:
+        stream.symlink_to(f"/dev/fd/{file.fileno()}")
+        for path in (pipe, stream):
+            status, _, err = run(f"score length -d pairs.jsonl -o {path}")
+            assert (status, "is a device or a pipe" in err) == (2, True)
+    assert pipe.is_fifo()
+    assert stream.is_symlink()

@@ -24,6 +24,10 @@ def check_item_file(path: Path) -> None:
     if path.is_dir() or _OTHER_CONTAINERS & set(path.suffixes):
         raise UsageError(f"Items are written as JSON Lines, so -o {path} should be a .jsonl file.")
     check_writable(path.parent)
+    # The file is renamed into place, which would do away with /dev/null or /dev/stdout itself.
+    is_stream = path.is_symlink() and path.readlink().parent.name == "fd"
+    if is_stream or (path.exists() and not path.is_file()):
+        raise UsageError(f"-o {path} is a device or a pipe. Name a .jsonl file instead.")
 
 
 def check_nothing_is_lost(path: Path, samples: Sequence[Sample]) -> None:
