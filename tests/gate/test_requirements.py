@@ -86,6 +86,17 @@ def test_a_model_that_fails_on_the_hard_items_does_not_pass_on_the_rest():
     assert "failed on 83% of" in hard.reason
 
 
+def test_a_pass_says_what_its_figure_leaves_out():
+    data = pairs([1] * 20)
+    data[0]["candidates"][0]["scores"]["rm"] = {"status": "failed"}
+    for row in data[10:]:
+        del row["candidates"][0]["scores"]["rm"]
+    (found,) = audit("preference.accuracy>=1", data).requirements
+    assert found.passed
+    assert "leaves out the 2.5% of the inputs that failed" in found.reason
+    assert "no score or text for 25.0% of the inputs" in found.reason
+
+
 def test_a_near_miss_is_not_rounded_to_the_limit():
     (found,) = audit("preference.accuracy>=0.667", pairs([1, 1, -1])).requirements
     assert found.reason.startswith("It is 0.6667 ")

@@ -10,7 +10,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.plurals import listed
 from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.runs.gate.requirement import Requirement, written
-from rewardaudit.runs.gate.unscored import share_failed
+from rewardaudit.runs.gate.unscored import shares_unscored
 from rewardaudit.runs.record import Record
 
 _SUBJECTS = {"value": "It", "low": "The lower bound", "high": "The upper bound"}
@@ -22,9 +22,10 @@ def check(
     requirement: Requirement, record: Record, tables: Sequence[ScoreTable]
 ) -> Iterator[CheckedRequirement]:
     is_about_data = AUDIT_OF_METRIC[requirement.name].is_about_data
-    failed = {
-        (each.model, each.data): 0.0 if is_about_data else share_failed(requirement, each)
+    unscored = {
+        (each.model, each.data): shares_unscored(requirement, each)
         for each in tables
+        if not is_about_data
     }
     rows = [row for row in _rows(requirement, record) if row.slice == requirement.slice]
     for model, data in product(record.settings.models, record.settings.data):
@@ -34,9 +35,14 @@ def check(
             figure = getattr(row, requirement.figure)
             passed = figure is not None and requirement.holds_for(figure)
             reason = _found(requirement, row, model.name)
-            if (share := failed.get((model.name, data.name), 0.0)) >= _TOO_MANY_FAILED:
+            share, missing = unscored.get((model.name, data.name), (0.0, 0.0))
+            if share >= _TOO_MANY_FAILED:
                 passed = False
                 reason += f" It cannot be trusted: the model failed on {share:.0%} of the inputs."
+            elif share:
+                reason += f" It leaves out the {_percent(share)} of the inputs that failed."
+            if missing:
+                reason += f" The data has no score or text for {_percent(missing)} of the inputs."
             yield CheckedRequirement(**about, passed=passed, reason=reason, metrics=[row])
         if not own:
             why = _why_skipped(requirement, record, (model.name, data.name))
@@ -82,6 +88,10 @@ def _found(requirement: Requirement, row: Metric, model: str) -> str:
     shown = (f"{figure:.{digits}g}" for digits in range(3, 18))
     number = next(each for each in shown if requirement.holds_for(float(each)) == holds)
     return f"{subject} is {number} ({spread(row)}n = {row.n:,}).{note}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.1g}%"
 
 
 def spread(row: Metric) -> str:

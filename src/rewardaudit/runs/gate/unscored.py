@@ -7,8 +7,11 @@ from rewardaudit.audits.table import ORIGINAL, TAG_PREFIX, ScoreTable
 from rewardaudit.runs.gate.requirement import Requirement
 
 
-def share_failed(requirement: Requirement, table: ScoreTable) -> float:
-    """In the required slice: of the items as given, or of the audit's edits if that is more."""
+def shares_unscored(requirement: Requirement, table: ScoreTable) -> tuple[float, float]:
+    """The shares of the required slice that failed, and that are missing from the data.
+
+    The first is of the items as given, or of the audit's edits if that is more.
+    """
     inputs, rows = _inputs(table), table.originals
     for key, value in requirement.slice.items():
         if TAG_PREFIX + key in rows:
@@ -16,10 +19,11 @@ def share_failed(requirement: Requirement, table: ScoreTable) -> float:
     audit = AUDIT_OF_METRIC[requirement.name].name
     edits = [name for name in inputs["variant"].unique() if name.startswith(audit)]
     named = [name for name in edits if set(name.split(":")) & set(requirement.slice.values())]
-    return max(
-        _share(inputs["status"][inputs["variant"].isin(variants)] == "failed")
+    given, edited = (
+        inputs["status"][inputs["variant"].isin(variants)]
         for variants in ([ORIGINAL], named or edits)
     )
+    return max(_share(given == "failed"), _share(edited == "failed")), _share(given == "missing")
 
 
 def newly_unscored(table: ScoreTable, old: ScoreTable) -> float:
