@@ -150,10 +150,10 @@ def conclude(shifts: Sequence[Shift], doubted: Sequence[str] = ()) -> tuple[Outc
     if any(each.result == "worse" for each in shifts) or (not mends and "persists" in targets):
         outcome, opening = "failed", "The fix failed."
     elif not mends or accuracy is None:
-        outcome, opening = "inconclusive", "Inconclusive: the fix is not shown to work."
+        outcome, opening = "inconclusive", "The fix is not shown to work."
     elif accuracy.change.low < -MATERIAL_SHARE:
         outcome = "inconclusive"
-        opening = "Inconclusive: a weakness is reduced, but accuracy is not shown to be kept."
+        opening = "A weakness is reduced, but accuracy is not shown to be kept."
     elif doubted or targets != {"better"}:
         outcome, opening = "partial", "The fix worked in part."
     else:
