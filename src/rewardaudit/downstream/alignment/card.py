@@ -6,7 +6,7 @@ from typing import Any
 from rewardaudit.training.card import facts_table, write_card
 from rewardaudit.training.folder import RECORD, OutputFolder
 
-_FACTS = ("policy", "template", "max_length", "examples", "unfinished")
+_FACTS = ("policy", "template", "max_length", "examples")
 _USE = """\
 ```python
 from transformers import AutoModelForCausalLM, AutoTokenizer
@@ -24,6 +24,8 @@ def write_policy_card(folder: OutputFolder, record: Mapping[str, Any]) -> None:
         "loss": f"{first['loss']:.3f} at first, {last['loss']:.3f} at last",
         "warnings": record["warnings"],
     }
+    if record["unfinished"]:  # Zero may be untrue, since pairs in TRL's layout carry no tags.
+        facts["unfinished"] = record["unfinished"]
     table = facts_table(facts | folder.plan | record["versions"])
     summary = (
         f"A policy trained by {folder.plan['method'].upper()}, through TRL, with "
