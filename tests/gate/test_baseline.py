@@ -155,6 +155,17 @@ def test_a_model_cannot_pass_by_failing_on_the_edits():
     assert "of the inputs have no result" in run.requirements[2].reason
 
 
+def test_a_constant_scorer_cannot_pass_by_having_nothing_to_lose():
+    data = [{"prompt": f"Question {n}", "chosen": "better", "rejected": "bad"} for n in range(20)]
+    options = {"only": "robustness", "transforms": "rot13"}
+    rewardaudit.audit("length", data, **options).save("old")
+    run = rewardaudit.audit(lambda prompt, response: 1.0, data, baseline="old", **options)
+    assert not run.passed
+    assert "fails a setup check that the baseline did not" in run.requirements[0].reason
+    run.save("constant")
+    assert rewardaudit.report("constant", baseline="constant").passed
+
+
 def saved(*names):
     return [
         ModelSettings(name=name, spec=name, comparable="global", is_baseline=name == "length")

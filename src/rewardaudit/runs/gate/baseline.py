@@ -133,6 +133,8 @@ def _faults(found: Pairing, worse: Sequence[Change]) -> Iterator[str]:
         yield f"That is under half of the smaller run's {fewer:,} items. {_SAME_SAMPLE}"
     if found.newly_unscored > _MOST_NEWLY_UNSCORED:
         yield f"A further {found.newly_unscored:.1%} of the inputs have no result."
+    for check in found.newly_failed:
+        yield f"It fails a setup check that the baseline did not: {check.summary}"
 
 
 def _untested(found: Pairing) -> Iterator[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from rewardaudit.audits import AUDIT_OF_METRIC, AUDITS, METRICS
 from rewardaudit.audits.base import AuditOptions
-from rewardaudit.audits.results import Metric
+from rewardaudit.audits.results import Metric, SetupCheck
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.errors import UsageError
 from rewardaudit.runs.gate.regressions import Change
@@ -43,6 +43,8 @@ class Pairing:
     """Its other rows that have a better direction."""
     newly_unscored: float
     """By how much the share of inputs without a result has grown."""
+    newly_failed: list[SetupCheck]
+    """Setup checks that the baseline did not fail. A broken model has no accuracy to lose."""
 
     @classmethod
     def of(cls, table: ScoreTable, record: Record, old: ScoreTable, earlier: Record) -> "Pairing":
@@ -55,12 +57,26 @@ class Pairing:
         lost = {key: before[key] for key, gap in own.items() if gap.p is not None}
         untested = [row for key, row in before.items() if key not in tested and key not in lost]
         unscored = newly_unscored(table, old)
-        return cls(table, old, list(tested.values()), list(lost.values()), untested, unscored)
+        known = {each.key for each in _failed_checks(earlier, old)}
+        failed = [each for each in _failed_checks(record, table) if each.key not in known]
+        return cls(
+            table, old, list(tested.values()), list(lost.values()), untested, unscored, failed
+        )
 
 
 def items_in_common(first: ScoreTable, second: ScoreTable) -> int:
     ours = first.originals["item_hash"].drop_duplicates()
     return int(ours.isin(second.originals["item_hash"]).sum())
+
+
+def _failed_checks(record: Record, table: ScoreTable) -> list[SetupCheck]:
+    """Inputs without a score are left to `newly_unscored`, which counts only those in common."""
+    return [
+        each
+        for each in record.checks
+        if (each.model, each.data, each.outcome) == (table.model, table.data, "fail")
+        and each.key not in ("failed", "missing")
+    ]
 
 
 def _graded(record: Record, table: ScoreTable) -> dict[_Key, Metric]:
