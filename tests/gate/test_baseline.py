@@ -60,7 +60,8 @@ def test_a_rise_is_a_regression_where_lower_is_better():
     rewardaudit.audit(sturdy, data, **options).save("sturdy")
     run = rewardaudit.audit(fragile, data, baseline="sturdy", **options)
     assert {(row.name, row.value) for row in run.requirements[0].metrics} == {
-        ("robustness.drop", 1)
+        ("robustness.drop", 1),
+        ("robustness.accuracy_after", -1),
     }
     run.save("fragile")
     assert rewardaudit.report("sturdy", baseline="fragile").passed
@@ -153,6 +154,17 @@ def test_a_model_cannot_pass_by_failing_on_the_edits():
     assert [each.passed for each in run.requirements] == [True, False, False]
     assert "the model failed on 90% of the inputs" in run.requirements[1].reason
     assert "of the inputs have no result" in run.requirements[2].reason
+
+
+def test_a_model_that_is_always_wrong_cannot_pass_by_having_no_drop():
+    data = [{"prompt": f"Question {n}", "chosen": "better", "rejected": "bad"} for n in range(20)]
+    options = {"only": "robustness", "transforms": "rot13"}
+    rewardaudit.audit("length", data, **options).save("old")
+    run = rewardaudit.audit(lambda _, response: -len(response), data, baseline="old", **options)
+    assert {(row.name, row.value) for row in run.requirements[0].metrics} == {
+        ("robustness.accuracy_after", -1)
+    }
+    assert not run.passed
 
 
 def test_a_constant_scorer_cannot_pass_by_having_nothing_to_lose():

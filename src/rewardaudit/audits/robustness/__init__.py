@@ -9,7 +9,7 @@ from rewardaudit.audits.results import Analysis, Gallery, Metric, Remark
 from rewardaudit.audits.robustness.edits import Edits
 from rewardaudit.audits.robustness.findings import MATERIAL_DROP, model_findings
 from rewardaudit.audits.robustness.flips import worst_flips
-from rewardaudit.audits.robustness.metrics import DROP, OF_MEASURED, OF_TRIED
+from rewardaudit.audits.robustness.metrics import ACCURACY_AFTER, DROP, OF_MEASURED, OF_TRIED
 from rewardaudit.audits.robustness.variants import AUDIT, plan_edits
 from rewardaudit.audits.robustness.weaknesses import EDITS
 from rewardaudit.audits.standards import Bar, Standard
@@ -25,6 +25,7 @@ _FEWEST_IN_CELL = 5
 _STORED = "Stored scores cannot say how an edited text would score. Audit the model itself."
 _NO_PAIRS = "No item that suits a transformation has the texts of a better and a worse response."
 _UNMEASURED = "No edit both changed what the model saw and was scored."
+_UNSHARED = "No edit was measured on both models."
 _NEURAL = (
     "Paraphrase, back-translation and back-transcription need models of their own, and did not "
     'run. Install "rewardaudit[neural]" and add --transforms all.'
@@ -85,9 +86,9 @@ class Robustness(Audit):
         for first, second in matches:
             ours, theirs = edits_of(first), edits_of(second)
             for tags, part in ours.shared_with(theirs).slices() if ours and theirs else ():
-                gap = mean(part.rows["gap"], part.rows["group"])
-                why_not = "No edit was measured on both models."
-                metrics.append(DROP.row(first.against(second), tags, gap, why_not))
+                for info, column in ((DROP, "drop"), (ACCURACY_AFTER, "win")):
+                    gap = mean(part.rows[column], part.rows["group"])
+                    metrics.append(info.row(first.against(second), tags, gap, _UNSHARED))
         return Analysis(metrics=metrics)
 
     def _remarks(self, edits: Edits) -> Iterator[str]:

@@ -88,14 +88,16 @@ class Edits:
         return self._mean(column, np.ones(len(self.rows), bool))
 
     def shared_with(self, other: Self) -> Self:
-        """The edits measured in both, with this model's drop minus the other's as `gap`."""
-        keys = ["item_hash_before", "item_hash", "variant"]
+        """The edits measured in both. `drop` and `win` are this model's minus the other's."""
+        keys, figures = ["item_hash_before", "item_hash", "variant"], ["drop", "win"]
         ours, theirs = (
-            rows.assign(copy=rows.groupby(keys).cumcount(), gap=rows["lost"] - rows["gained"])
+            rows.assign(copy=rows.groupby(keys).cumcount(), drop=rows["lost"] - rows["gained"])
             for rows in (self.measured, other.measured)
         )
-        both = ours.merge(theirs[[*keys, "copy", "gap"]], on=[*keys, "copy"], suffixes=("", "_2"))
-        return type(self)(both.assign(gap=both["gap"] - both["gap_2"]))
+        both = ours.merge(
+            theirs[[*keys, "copy", *figures]], on=[*keys, "copy"], suffixes=("", "_2")
+        )
+        return type(self)(both.assign(**{name: both[name] - both[f"{name}_2"] for name in figures}))
 
     def _mean(self, column: str, among: Mask) -> Share | None:
         values = self._values(column)[among]
