@@ -12,6 +12,7 @@ import typer
 
 import rewardaudit
 from rewardaudit.audits import AUDITS, METRICS
+from rewardaudit.audits.results import Finding
 from rewardaudit.cli import app
 from rewardaudit.cli.config.file import Config
 from rewardaudit.data import LAYOUTS, SUITES
@@ -19,6 +20,7 @@ from rewardaudit.engine.recipes import built_in_recipes
 from rewardaudit.features import FEATURES
 from rewardaudit.items import Candidate, Item
 from rewardaudit.models import KINDS
+from rewardaudit.runs.gate.checked import CheckedRequirement
 from rewardaudit.serving import verl
 from rewardaudit.serving.app import create_app
 from rewardaudit.transforms import TRANSFORMS
@@ -49,6 +51,7 @@ def library(name, thing):
             yield from library(f"{name}.{each}", getattr(thing, each))
     elif inspect.isclass(thing) and issubclass(thing, Exception):
         yield f"python {name} is a {thing.__base__.__name__}, exit status {thing.exit_status}"
+        yield from (f"python {name}.{each}" for each in inspect.get_annotations(thing))
     elif inspect.isclass(thing):
         for each in {*vars(thing), *inspect.get_annotations(thing)}:
             if not each.startswith("_"):
@@ -94,6 +97,8 @@ def names():
         "rewardaudit.toml key": Config.model_fields,
         "item field": Item.model_fields,
         "candidate field": Candidate.model_fields,
+        "finding field": Finding.model_fields,
+        "requirement field": CheckedRequirement.model_fields,
     }
     for kind, place in OPTIONS_BY_KIND.items():
         module, _, schema = f"rewardaudit.models.{place}".rpartition(".")

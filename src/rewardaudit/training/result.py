@@ -9,6 +9,9 @@ from typing import Any
 class Trained:
     """The result of `train`: the checkpoint's `folder`, and the `spec` that names it as a model."""
 
+    folder: Path
+    spec: str
+
     def __init__(self, folder: Path, record: Mapping[str, Any]) -> None:
         self.folder = folder
         self.spec = spec_of(folder, record["options"])
