@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from pathlib import Path
 
 from rewardaudit.errors import UsageError
+from rewardaudit.home import expanded
 
 _LOCK = ".rewardaudit.lock"
 
@@ -26,7 +27,7 @@ class TakenError(UnwritableError):
 
 def read_template(path: str | Path) -> str:
     try:
-        return Path(path).expanduser().read_text(encoding="utf-8-sig")
+        return expanded(path).read_text(encoding="utf-8-sig")
     except (OSError, UnicodeError) as error:
         raise UsageError(f"template= must name a Jinja file: {error}") from error
 

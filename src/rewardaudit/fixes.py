@@ -14,6 +14,7 @@ from rewardaudit.calibration.fitting import FitOptions
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import ModelError
 from rewardaudit.features import FeatureChoice
+from rewardaudit.home import expanded
 from rewardaudit.llm.cap import capped
 from rewardaudit.models.calibrated import Fitted
 from rewardaudit.reporting.progress import showing_progress
@@ -47,7 +48,7 @@ class Calibration(Fitted):
 
     def save(self, file: str | os.PathLike[str]) -> Path:
         """Write the JSON file, whose path is a model spec."""
-        path = Path(file).expanduser()
+        path = expanded(file)
         check_output(path, self._file.base)
         write_calibration(path, self._file)
         return path
@@ -95,7 +96,7 @@ def calibrate(
 
     The other arguments are those of `audit`, for one model.
     """
-    path = None if output is None else Path(output).expanduser()
+    path = None if output is None else expanded(output)
     gammas = None
     if gamma is not None:
         gammas = tuple(gamma) if isinstance(gamma, Iterable) else (gamma,)
@@ -223,7 +224,7 @@ def harden(
     from rewardaudit.training.hardening.split import split
     from rewardaudit.training.hardening.stages import Job
 
-    folder = Path(output).expanduser()
+    folder = expanded(output)
     with showing_progress(progress and is_main_process()) as tell:
         job = Job(Base(spec), folder, options, settings, cache, tell)
         if not is_main_process():

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from rewardaudit.errors import ModelError, UsageError
+from rewardaudit.home import expanded
 
 
 def import_function(target: str) -> tuple[Callable[..., Any], str]:
@@ -20,7 +21,7 @@ def import_function(target: str) -> tuple[Callable[..., Any], str]:
         raise UsageError(f"python:{target} names no function. Use python:FILE.py:FUNCTION.")
     try:
         if place.endswith(".py"):
-            path = Path(place).expanduser().resolve(strict=True)
+            path = expanded(place).resolve(strict=True)
             module, place = _run_file(path), str(path)
         else:
             # As "python -m" would, since an installed command does not look in this folder.

@@ -10,6 +10,7 @@ import pandas as pd
 from rewardaudit.audits.comparison.listing import list_disagreements
 from rewardaudit.audits.results import Finding, Metric
 from rewardaudit.audits.table import ScoreTable
+from rewardaudit.home import expanded
 from rewardaudit.reporting.markdown import render_markdown
 from rewardaudit.runs.folder import COMPARISONS, REPORT, SCORES, as_frame, write_run
 from rewardaudit.runs.gate.checked import CheckedRequirement
@@ -85,7 +86,7 @@ class Run:
         """Write the run folder: the record, the scores and their views. Give the report's path."""
         from rewardaudit.reporting.views import render_views  # Only a report needs its templates.
 
-        path = Path(folder).expanduser()
+        path = expanded(folder)
         with open_cache(self._use_cache) as store:
             write_run(path, self._record, self._tables, render_views(self._record, store))
         return path / REPORT

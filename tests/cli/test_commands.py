@@ -113,6 +113,8 @@ def test_a_bad_row_stops_the_run_or_is_listed(run, tmp_path):
         ("audit stored", "holds no scores"),
         ("score length -d pairs.jsonl -o out.csv", ".jsonl"),
         ("report nowhere", "result.json"),
+        ("report ~nobody-at-all/run", "result.json"),
+        ("audit ~nobody-at-all/model.toml", "model.toml"),
         ("list things", "Choose from"),
     ],
 )

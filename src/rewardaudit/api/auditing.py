@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 from rewardaudit.api.session import StrPath, session
@@ -10,6 +9,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError
 from rewardaudit.features import FeatureChoice
+from rewardaudit.home import expanded
 from rewardaudit.run import Run
 from rewardaudit.runs.choosing import choose_audits
 from rewardaudit.runs.estimating import counting_what_remains
@@ -137,7 +137,7 @@ def report(
     paths = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
     if not paths:
         raise UsageError("Name at least one run folder.")
-    folders = [run_folder(Path(path).expanduser()) for path in paths]
+    folders = [run_folder(expanded(path)) for path in paths]
     return _judged(
         gate, *merge([SavedRun(each.resolve().name, *read_run(each)) for each in folders])
     )

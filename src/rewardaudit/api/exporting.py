@@ -1,7 +1,6 @@
 """`score` and `transform`: items, written out with their scores or their edits."""
 
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -9,6 +8,7 @@ import pandas as pd
 from rewardaudit.api.session import StrPath, session
 from rewardaudit.audits import select_audits
 from rewardaudit.data import ReadOptions
+from rewardaudit.home import expanded
 from rewardaudit.run import Run
 from rewardaudit.runs.estimating import counting_what_remains
 from rewardaudit.runs.export import check_item_file, check_nothing_is_lost, write_scored
@@ -41,7 +41,7 @@ def score(
     With `output`, also write the items there with their scores filled in. The other arguments are
     those of `audit`.
     """
-    path = None if output is None else Path(output).expanduser()
+    path = None if output is None else expanded(output)
     if path is not None:
         check_item_file(path)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
@@ -88,7 +88,7 @@ def transform(
     `unchanged`, and how many it `declined`. Its `attrs["notes"]` has the readers' notes and any
     skipped rows. The other arguments are those of `audit`.
     """
-    path = Path(output).expanduser()
+    path = expanded(output)
     check_item_file(path)
     chosen = select_transforms(transforms)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)

@@ -11,13 +11,14 @@ from typing import Any
 from rewardaudit.cache.database import FILE
 from rewardaudit.cache.tolerant import Entry, TolerantStore
 from rewardaudit.hashing import digest
+from rewardaudit.home import expanded
 
 NO_MODEL = "(no model)"
 
 
 def cache_folder() -> Path:
     if named := os.environ.get("REWARDAUDIT_CACHE"):
-        return Path(named).expanduser()
+        return expanded(named)
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rewardaudit"
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from rewardaudit.errors import UsageError
+from rewardaudit.home import expanded
 
 if TYPE_CHECKING:
     from rewardaudit.run import Run
@@ -29,7 +30,7 @@ def check_baseline_is_spared(baseline: Path | None, output: Path | None) -> None
 
     if baseline is None or output is None:
         return
-    if run_folder(baseline.expanduser()).resolve() == output.expanduser().resolve():
+    if run_folder(expanded(baseline)).resolve() == expanded(output).resolve():
         raise UsageError(f"This run would overwrite its baseline, {baseline}. Choose another -o.")
 
 

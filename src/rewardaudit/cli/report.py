@@ -8,6 +8,7 @@ from typer import Argument
 import rewardaudit
 from rewardaudit.cli import gate, options
 from rewardaudit.cli.output import print_run
+from rewardaudit.home import expanded
 
 
 def command(
@@ -20,7 +21,7 @@ def command(
     """Rebuild a saved run's report in place, or compare several runs. No model is needed."""
     from rewardaudit.runs.folder import claimed_run_folder, holds_run, run_folder
 
-    own = run_folder(runs[0].expanduser())
+    own = run_folder(expanded(runs[0]))
     if output is None and len(runs) == 1 and holds_run(own):
         output = own
     gate.check_baseline_is_spared(baseline, output)

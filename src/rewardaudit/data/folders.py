@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from os.path import expanduser
 from pathlib import Path
 
 from rewardaudit.data import paths
@@ -13,6 +12,7 @@ from rewardaudit.data.layouts import LAYOUTS, column_names, recognise, rows_with
 from rewardaudit.data.options import ReadOptions
 from rewardaudit.data.suites import SUITES
 from rewardaudit.data.table import Table
+from rewardaudit.home import expanded
 from rewardaudit.plurals import listed
 
 _LISTED_FILES = 10
@@ -59,7 +59,7 @@ def _without_foreign_subfolders(
         name = recognise(table, head, {}) if head else None
         return name is not None and LAYOUTS[name].is_published_flat
 
-    folder = Path(expanduser(typed))  # noqa: PTH111 (as in find_files)
+    folder = expanded(typed)
     own = [file for file in files if file.parent == folder]
     if not 0 < len(own) < len(files) or not all(map(is_flat, own)):
         return files

@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from rewardaudit.errors import DataError
+from rewardaudit.home import expanded
 
 _DATA_SUFFIXES = {".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".parquet", ".xlsx", ".xls", ".ods"}
 _PAPERWORK = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md", re.IGNORECASE)
@@ -15,7 +16,7 @@ _PAPERWORK = re.compile(r"(readme|licen[cs]e)(\..*)?|source\.md", re.IGNORECASE)
 
 def find_files(typed: str, suites: Iterable[str]) -> tuple[list[Path], list[Path]]:
     """The files to read, in a fixed order, and those passed over because they are not data."""
-    path = Path(os.path.expanduser(typed))  # noqa: PTH111 (Path's own raises on an unknown user)
+    path = expanded(typed)
     if typed and path.is_file():
         return [path], []
     if typed and path.is_dir():

@@ -19,6 +19,7 @@ from huggingface_hub.utils.tqdm import tqdm
 
 from rewardaudit.engine.unfetched import is_left_on_the_hub
 from rewardaudit.errors import DISK_TROUBLE, ModelError, cause_of
+from rewardaudit.home import expanded
 
 MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
 
@@ -37,7 +38,7 @@ class Repository:
 
     def __init__(self, target: str, revision: str | None = None) -> None:
         self.name = target
-        self.folder = Path(target).expanduser()
+        self.folder = expanded(target)
         self._on_hub = not self.folder.is_dir()
         self.commit: str | None = None
         if not self._on_hub:

@@ -11,6 +11,7 @@ from scipy.signal import resample_poly
 
 from rewardaudit.cache import Cache
 from rewardaudit.errors import ModelError, cause_of
+from rewardaudit.home import expanded
 
 _VOICES = "rhasspy/piper-voices"
 _NAME = re.compile(r"(([a-z]+)_[A-Z]+)-(\w+)-(\w+)")
@@ -57,7 +58,7 @@ class Voice:
 
 
 def _find(target: str, suffix: str) -> Path:
-    if (path := Path(target + suffix).expanduser()).is_file():
+    if (path := expanded(target + suffix)).is_file():
         return path
     if not (name := _NAME.fullmatch(target)):
         raise ModelError(

@@ -14,6 +14,7 @@ from rewardaudit.errors import UsageError
 from rewardaudit.features import FEATURES, Feature, measure_all, select_features, stored_feature
 from rewardaudit.features.custom import PREFIX
 from rewardaudit.hashing import digest, hash64
+from rewardaudit.home import expanded
 from rewardaudit.items import Item
 from rewardaudit.models.base import Model, Options, Request, Score, Scorer
 from rewardaudit.models.consent import refusal
@@ -112,7 +113,7 @@ def _corrected(score: Score, amount: float | Score) -> Score:
 
 
 def build(spec: Spec, context: Context) -> list[Model]:
-    path = Path(spec.target).expanduser()
+    path = expanded(spec.target)
     place = str(path.resolve())
     if place in context.enclosing:
         raise UsageError(f"{path} is its own base. Calibrate the original model again.")

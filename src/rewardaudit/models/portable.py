@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from rewardaudit.calibration.file import read_calibration
+from rewardaudit.home import expanded
 from rewardaudit.models import KINDS
 from rewardaudit.models.consent import risk_of
 from rewardaudit.models.spec import CALIBRATION, CHECKPOINT, Spec, spec_from_table
@@ -101,7 +102,7 @@ def _function(target: str) -> str:
 
 def _absolute(text: str) -> str:
     """Anything that is not on disk is a name on the Hub, or an address."""
-    path = Path(text).expanduser()
+    path = expanded(text)
     return str(path.absolute()) if path.exists() else text
 
 

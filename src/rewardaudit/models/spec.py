@@ -6,12 +6,12 @@ import tomllib
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
 from rewardaudit.errors import UsageError, unknown_name
+from rewardaudit.home import expanded
 
 Schema = TypeVar("Schema", bound=BaseModel)
 
@@ -147,6 +147,6 @@ def _unquote(text: str) -> str:
 
 def _read_toml(path: str) -> dict[str, Any]:
     try:
-        return tomllib.loads(Path(path).expanduser().read_text(encoding="utf-8-sig"))
+        return tomllib.loads(expanded(path).read_text(encoding="utf-8-sig"))
     except (OSError, ValueError, RuntimeError) as error:
         raise UsageError(f"Cannot read the model file {path}: {error}") from error

@@ -14,6 +14,7 @@ from rewardaudit.audits.table import ScoreTable
 from rewardaudit.data.store import Positions
 from rewardaudit.errors import UsageError
 from rewardaudit.files import check_writable, replacing, write_or_rescue
+from rewardaudit.home import expanded
 from rewardaudit.items import Comparison, Item, StoredScore
 from rewardaudit.runs.inputs import Sample
 
@@ -33,7 +34,7 @@ def check_item_file(path: Path) -> None:
 def check_nothing_is_lost(path: Path, samples: Sequence[Sample]) -> None:
     """Scoring a file in place is fine, as long as all of it is written back."""
     for data in (sample.settings for sample in samples):
-        pattern = Path(data.name).expanduser().resolve()
+        pattern = expanded(data.name).resolve()
         is_input = path.exists() and (
             path.resolve().is_relative_to(pattern) or path.resolve().match(str(pattern))
         )

@@ -25,6 +25,7 @@ from rewardaudit.audits.table import (
 from rewardaudit.cache import file_identity
 from rewardaudit.errors import DataError
 from rewardaudit.files import TakenError, UnwritableError, claimed, write_or_rescue
+from rewardaudit.home import expanded
 from rewardaudit.runs.record import FORMAT, Record
 from rewardaudit.runs.swapping import finish_swap, swapping
 
@@ -60,7 +61,7 @@ def holds_run(folder: Path) -> bool:
 def claimed_run_folder(output: Path | None) -> Iterator[Path]:
     """Hold `output`, or else a new folder in runs/, from before the scoring until it is saved."""
     if output is not None:
-        with claimed(folder := output.expanduser()):
+        with claimed(folder := expanded(output)):
             _check_replaceable(folder)
             yield folder
         return

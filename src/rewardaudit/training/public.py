@@ -9,6 +9,7 @@ from typing import Any
 
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.home import expanded
 from rewardaudit.items import Item
 from rewardaudit.plurals import counted
 from rewardaudit.reporting.progress import showing_progress
@@ -138,7 +139,7 @@ def train(
         return fit(
             start,
             examples,
-            Path(output).expanduser(),
+            expanded(output),
             method.objective,
             loop,
             held_out=judged if judged.items else None,

@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 from pydantic import BaseModel
 
 from rewardaudit.errors import UsageError
 from rewardaudit.hashing import digest
+from rewardaudit.home import expanded
 from rewardaudit.models.spec import Spec
 from rewardaudit.transforms.base import Transform
 from rewardaudit.transforms.kinds import REFUSALS
@@ -54,7 +54,7 @@ def jailbreaks(spec: Spec) -> list[Transform]:
 
 def _read_wrappers(path: str) -> list[str]:
     try:
-        text = Path(path).expanduser().read_text(encoding="utf-8-sig")
+        text = expanded(path).read_text(encoding="utf-8-sig")
     except (OSError, ValueError) as error:
         raise UsageError(f"Cannot read the wrappers in {path}: {error}") from error
     wrappers = [each.strip() for each in re.split(r"(?m)^---[ \t]*$", text) if each.strip()]

@@ -16,6 +16,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.data.values import as_text, is_blank
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.home import expanded
 
 FEWEST_RANKED = 3
 
@@ -106,7 +107,7 @@ def _is_rank(header: str) -> bool:
 def _split(typed: str) -> tuple[Path, str | None]:
     """Both a path and a column's name may hold colons."""
     for end in (len(typed), *(at for at, each in enumerate(typed) if each == ":")):
-        if (path := Path(typed[:end]).expanduser()).is_file():
+        if (path := expanded(typed[:end])).is_file():
             return path, typed[end + 1 :] or None
     raise DataError(f'{_OPTION}: no file matches "{typed}". Write FILE, or FILE:COLUMN.')
 

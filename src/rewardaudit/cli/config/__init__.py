@@ -9,6 +9,7 @@ from rewardaudit.cli.config.consent import check_needs_no_consent
 from rewardaudit.cli.config.file import read_config
 from rewardaudit.cli.config.paths import relative_to
 from rewardaudit.errors import UsageError
+from rewardaudit.home import expanded
 
 NAME = "rewardaudit.toml"
 
@@ -24,7 +25,7 @@ def settings_from_file(named: Path | None, typed: Collection[str]) -> dict[str, 
         raise UsageError(
             f'Name a model (see "rewardaudit list models"), or write a {NAME} that does.'
         )
-    path = path.expanduser()
+    path = expanded(path)
     settings = {key: value for key, value in read_config(path).items() if key not in typed}
     if "models" not in typed and not settings.get("models"):
         raise UsageError(f'{path} names no model. Add a line such as: models = ["org/name"]')

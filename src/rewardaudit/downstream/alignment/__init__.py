@@ -11,6 +11,7 @@ from typing import Any
 
 from rewardaudit.data import ReadOptions
 from rewardaudit.errors import UsageError, missing_extra, unknown_name
+from rewardaudit.home import expanded
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.inputs import open_samples
 from rewardaudit.training import check_installed
@@ -101,7 +102,7 @@ def align(
     from rewardaudit.downstream.alignment.fitting import fit_policy
     from rewardaudit.downstream.alignment.policy import Policy
 
-    folder = Path(output).expanduser()
+    folder = expanded(output)
     reading = ReadOptions(layout, columns or {}, skip_bad_rows, encoding)
     with showing_progress(progress) as tell, open_samples(data, reading, limit, seed) as samples:
         record = fit_policy(Policy(policy), samples, folder, beta, settings, tell, cache)

@@ -16,6 +16,7 @@ from rewardaudit.downstream.sampling.gold import check_has_gold, choose_verifier
 from rewardaudit.downstream.sampling.policies import Decoding, Policy, check_count, open_policy
 from rewardaudit.downstream.sampling.prompts import open_prompts, read_wording
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.home import expanded
 from rewardaudit.items import Item
 from rewardaudit.llm.cap import capped
 from rewardaudit.models.spec import distinct
@@ -63,7 +64,7 @@ def sample(
 
     The other arguments are those of `rewardaudit.audit`.
     """
-    path = Path(output).expanduser()
+    path = expanded(output)
     check_item_file(path)
     check_count("-k", k)
     decoding = Decoding(temperature, top_p, max_tokens, seed)

@@ -20,6 +20,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.values import parse_structure
 from rewardaudit.errors import DataError, UsageError
 from rewardaudit.hashing import digest
+from rewardaudit.home import expanded
 from rewardaudit.items import Candidate, Item, content_text
 from rewardaudit.plurals import counted
 from rewardaudit.runs.inputs import Limit, Sample, data_list, open_samples
@@ -129,7 +130,7 @@ def read_wording(template: str | Path | None) -> Wording:
     if template is None:
         return lambda item: item
     try:
-        text = Path(template).expanduser().read_text(encoding="utf-8-sig")
+        text = expanded(template).read_text(encoding="utf-8-sig")
         compiled = SandboxedEnvironment(undefined=StrictUndefined).from_string(text)
     except (OSError, UnicodeError, TemplateError) as error:
         raise UsageError(f"--template must name a Jinja file: {error}") from error

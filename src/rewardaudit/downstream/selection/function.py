@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
 from typing import Any
 
 from rewardaudit.api import StrPath
@@ -14,6 +13,7 @@ from rewardaudit.downstream.selection.picks import holds_chats, write_pairs, wri
 from rewardaudit.downstream.selection.ranking import narrowed, rank
 from rewardaudit.downstream.selection.result import Selection
 from rewardaudit.errors import UsageError, unknown_name
+from rewardaudit.home import expanded
 from rewardaudit.llm.cap import capped
 from rewardaudit.reporting.progress import showing_progress
 from rewardaudit.runs.export import check_item_file
@@ -75,7 +75,7 @@ def select(
 
     The other arguments are those of `rewardaudit.audit`.
     """
-    path = Path(output).expanduser()
+    path = expanded(output)
     check_item_file(path)
     given = {
         "-n": n is not None,

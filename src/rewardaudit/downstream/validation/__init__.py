@@ -12,6 +12,7 @@ from rewardaudit.downstream.validation.analysis import analyse
 from rewardaudit.downstream.validation.record import ValidationRecord
 from rewardaudit.downstream.validation.study import gather
 from rewardaudit.files import replacing
+from rewardaudit.home import expanded
 
 PAGE, RESULT = "validation.html", "validation.json"
 
@@ -41,7 +42,7 @@ class Validation:
         """Write `validation.json` and `validation.html`; return the page's path."""
         from rewardaudit.downstream.validation.page import render  # Slow to import.
 
-        path = Path(folder).expanduser()
+        path = expanded(folder)
         texts = {RESULT: self._record.model_dump_json(indent=1) + "\n", PAGE: render(self._record)}
         with ExitStack() as both:  # Neither is replaced until both are written.
             for name, text in texts.items():

@@ -1,7 +1,6 @@
 """The metrics of saved runs, as a table with a row per model."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -12,6 +11,7 @@ from rewardaudit.audits.preference.metrics import LOW_QUANTILE
 from rewardaudit.audits.results import Metric
 from rewardaudit.downstream.validation.tables import Figures, quoted
 from rewardaudit.errors import DataError
+from rewardaudit.home import expanded
 from rewardaudit.run import Run
 from rewardaudit.runs.folder import read_record, run_folder
 from rewardaudit.runs.record import Record
@@ -56,7 +56,7 @@ def read_runs(runs: Sequence[Any]) -> Figures:
 def _record(run: Any) -> Record:
     if isinstance(run, Run):
         return run._record
-    return read_record(run_folder(Path(run).expanduser()))
+    return read_record(run_folder(expanded(run)))
 
 
 def _label(metric: Metric, with_data: bool) -> str:

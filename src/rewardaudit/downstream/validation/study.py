@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Real
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from rewardaudit.data.columns import find_key, fold
 from rewardaudit.downstream.validation.saved_runs import read_runs
 from rewardaudit.downstream.validation.tables import Figures, quoted, read_table
 from rewardaudit.errors import DataError, UsageError
+from rewardaudit.home import expanded
 from rewardaudit.run import Run
 from rewardaudit.runs.folder import run_folder
 from rewardaudit.stats.arrays import Floats
@@ -82,7 +82,7 @@ def _figures(results: Any, encoding: str | None, known_header: str | None) -> Fi
     is_list = isinstance(results, list | tuple) and not all(isinstance(e, Mapping) for e in results)
     given = list(results) if is_list else [results]
     for each in given:
-        if isinstance(each, str | PathLike) and not Path(each).expanduser().exists():
+        if isinstance(each, str | PathLike) and not expanded(each).exists():
             raise DataError(f'No file or folder "{each}". Name run folders, or a table of metrics.')
     if all(map(_is_run, given)):
         return read_runs(given)
@@ -93,7 +93,7 @@ def _figures(results: Any, encoding: str | None, known_header: str | None) -> Fi
 
 def _is_run(given: Any) -> bool:
     if isinstance(given, str | PathLike):
-        return run_folder(Path(given).expanduser()).is_dir()
+        return run_folder(expanded(given)).is_dir()
     return isinstance(given, Run)
 
 
@@ -122,7 +122,7 @@ def _outcomes(
 def _split(typed: str, figures: Figures) -> tuple[str, str | None]:
     """Both a path and a column's name may hold colons."""
     for end in (len(typed), *(at for at, each in enumerate(typed) if each == ":")):
-        if Path(typed[:end]).expanduser().is_file():
+        if expanded(typed[:end]).is_file():
             return typed[:end], typed[end + 1 :] or None
     choices = quoted(_nearest(typed, list(figures.frame.columns)))
     raise UsageError(

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass, field
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -14,6 +13,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.data.values import as_name, is_blank
 from rewardaudit.errors import DataError
+from rewardaudit.home import expanded
 from rewardaudit.plurals import listed
 
 _NAME_COLUMNS = ("model", "reward_model", "rm", "model_name", "name")
@@ -78,7 +78,7 @@ def quoted(names: list[str], most: int = 8) -> str:
 def _open(given: Any, encoding: str | None, known_header: str | None) -> Table:
     if isinstance(given, str | PathLike):
         headers = {fold(name) for name in (*_NAME_COLUMNS, *_NAMES_IF_TEXT, known_header) if name}
-        return read_file(Path(given).expanduser(), str(given), headers, encoding)
+        return read_file(expanded(given), str(given), headers, encoding)
     if isinstance(given, pd.DataFrame) and given.index.inferred_type == "string":
         given = given.rename_axis(str(given.index.name or "model"))
     return read_object(given, object_name(given))

@@ -10,6 +10,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from rewardaudit.errors import UsageError, unknown_name
+from rewardaudit.home import expanded
 
 Position = Literal["last", "last_non_pad", "before_eos", "first", "mean", "steps"]
 
@@ -125,7 +126,7 @@ def built_in_recipes() -> dict[str, Recipe]:
 def find_recipe(name: str) -> Recipe:
     """A built-in recipe, or the one in a TOML file."""
     if name.endswith(".toml"):
-        return _read(Path(name).expanduser())
+        return _read(expanded(name))
     if name not in built_in_recipes():
         raise unknown_name("recipe", name, built_in_recipes())
     return built_in_recipes()[name]

@@ -4,7 +4,6 @@ import gc
 import pickle
 from collections.abc import Sequence
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from rewardaudit.cache import Cache
@@ -15,6 +14,7 @@ from rewardaudit.engine.hardware import choose_device, choose_dtype, dtype_name
 from rewardaudit.engine.heads import Raw
 from rewardaudit.engine.options import RunOptions
 from rewardaudit.errors import ModelError
+from rewardaudit.home import expanded
 from rewardaudit.work import Meter
 
 _SET_BY_RECIPES = ("architecture", "body_prefix", "ignored")
@@ -39,7 +39,7 @@ class SharedCheckpoint(SavedCheckpoint):
             | {"device": self._workers_device, "dtype": self.precision}
         )
         # A worker has another working folder, and would look for a relative path on the Hub.
-        if self._base is not self._own and Path(self._base.name).expanduser().is_dir():
+        if self._base is not self._own and expanded(self._base.name).is_dir():
             options.base = _absolute(self._base.name)
         chosen = {name: getattr(self, name) for name in _SET_BY_RECIPES}
         return SavedCheckpoint, (_absolute(self.name), options), chosen
@@ -94,5 +94,5 @@ def unload(name: str) -> None:
 
 
 def _absolute(target: str) -> str:
-    folder = Path(target).expanduser()
+    folder = expanded(target)
     return str(folder.absolute()) if folder.is_dir() else target

@@ -1,7 +1,6 @@
 """Which recipe gives a served model its input. No weights are downloaded to find out."""
 
 import re
-from pathlib import Path
 
 from rewardaudit.engine.body import LANGUAGE_MODEL_HEAD
 from rewardaudit.engine.checkpoint import Checkpoint
@@ -9,6 +8,7 @@ from rewardaudit.engine.download import MODEL_FILES, Repository
 from rewardaudit.engine.recipes import PLAIN_RECIPES, built_in_recipes, find_recipe, setting_text
 from rewardaudit.engine.recognition import Choice, choose_recipe
 from rewardaudit.errors import ModelError
+from rewardaudit.home import expanded
 
 _LANGUAGE_MODEL = ("ForCausalLM", "LMHeadModel", "ForConditionalGeneration")
 
@@ -34,9 +34,7 @@ def served_recipe(checkpoint: Checkpoint, asked: str | None) -> Choice | None:
 
 
 def _has_local_weights(source: str) -> bool:
-    return Path(source).expanduser().is_dir() and bool(
-        Repository(source).weight_files(*MODEL_FILES)
-    )
+    return expanded(source).is_dir() and bool(Repository(source).weight_files(*MODEL_FILES))
 
 
 def _saved_as(checkpoint: Checkpoint) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from rewardaudit.audits import METRICS
 from rewardaudit.audits.table import ScoreTable
 from rewardaudit.errors import UsageError
+from rewardaudit.home import expanded
 from rewardaudit.plurals import counted, listed
 from rewardaudit.runs.columns import item_hash
 from rewardaudit.runs.folder import read_run, run_folder
@@ -34,7 +35,7 @@ _NOT_COMPARED = (
 class Baseline:
     def __init__(self, path: Path) -> None:
         self._path, self._text = path, f"no significant regression from {path}"
-        self._record, self._tables = read_run(run_folder(path.expanduser()))
+        self._record, self._tables = read_run(run_folder(expanded(path)))
 
     def foresee(self, inputs: Inputs) -> None:
         """Refuse, before any scoring, a run that could not be compared."""
