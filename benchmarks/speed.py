@@ -73,6 +73,13 @@ def operations_per_token(model: Any) -> int:
     return 2 * (model.num_parameters() - embeddings)
 
 
+def best_rate(model: Any) -> float:
+    """By the faster library. Measured anew beside each timing, as a shared machine's drifts."""
+    matmul_rate.cache_clear()
+    is_fused = (model.device.type, model.dtype) == ("cpu", torch.float32)
+    return matmul_rate(model.device, model.dtype, is_fused, seconds=3)
+
+
 def compare(model: Any, tokenizer: Any, spec: str, by_name: dict[str, Workload]) -> None:
     print("| Workload | Sequences | Tokens: padded / unpadded / tree ", end="")
     print("| Seconds: batches of 8 / batch 1 / sorted / tree | vs 8 | vs best ", end="")
@@ -85,9 +92,7 @@ def compare(model: Any, tokenizer: Any, spec: str, by_name: dict[str, Workload])
         ordered = plain(model, tokenizer, workload, batch=8, by_length=True)
         tree = ours(spec, workload)
         best = min(single.seconds, ordered.seconds)
-        # Measured anew beside each timing, since a shared machine's rate drifts.
-        matmul_rate.cache_clear()
-        rates.append(matmul_rate(model.device, model.dtype, seconds=1))
+        rates.append(best_rate(model))
         share = tree.tokens * operations_per_token(model) / tree.seconds / rates[-1]
         ratios.append((padded.seconds / tree.seconds, best / tree.seconds, share))
         cells = [

@@ -24,6 +24,7 @@ from rewardaudit.engine.backbone import Forward, tree_states
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.engine import Engine
 from rewardaudit.engine.fused.decoder import fused_states
+from rewardaudit.engine.fused.products import onednn_linear
 from rewardaudit.engine.schedules import TreeSchedule
 
 _BUDGET = 2048
@@ -84,11 +85,11 @@ def products(config: Any) -> None:
     packed = torch.ops.mkldnn._reorder_linear_weight(joined, _BUDGET)
     three = seconds(lambda: [linear(states, each) for each in apart], 20)
     one = seconds(lambda: linear(states, joined), 20)
-    onednn = seconds(
-        lambda: torch.ops.mkldnn._linear_pointwise(states, packed, None, "none", [], ""), 20
-    )
+    onednn = seconds(lambda: onednn_linear(states, joined), 20)
+    prepacked = seconds(lambda: onednn_linear(states, packed), 20)
     row("One product for queries, keys and values", "three (these products alone)", three / one)
-    row("Weights packed for oneDNN", "plain weights (this product alone)", one / onednn)
+    row("Multiplying by oneDNN", "torch's choice (this product alone)", one / onednn)
+    row("Weights packed for oneDNN", "plain weights (this product alone)", onednn / prepacked)
 
 
 def prefixes(tokenizer: Any) -> None:
@@ -131,7 +132,9 @@ def main() -> None:
     print(f"{processor()}, one thread\n\n| Idea | Against | Speed |\n|---|---|--:|")
     prefixes(tokenizer)
     products(model.config)
-    passes(model, tokenizer, options.data)
+    # transformers' layers multiply by torch's choice, so ours do too.
+    with patch("rewardaudit.engine.fused.products.prefers_onednn", return_value=False):
+        passes(model, tokenizer, options.data)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from tiny import GROUPED, VOCABULARY, plain_logit, tiny_language_model, tiny_mod
 from rewardaudit.cache import Cache
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.engine import Engine
-from rewardaudit.engine.fused import decoder
+from rewardaudit.engine.fused import decoder, products
 from rewardaudit.engine.fused.lanes import Pass, each_layer, in_lanes
 from rewardaudit.engine.heads import LogProbHead
 from rewardaudit.engine.loaded import LoadedCheckpoint
@@ -41,6 +41,13 @@ DECODERS = {
 }
 
 
+@pytest.fixture(params=["torch's own", "oneDNN"])
+def either_library(request, monkeypatch):
+    if request.param == "oneDNN" and not torch.backends.mkldnn.is_available():
+        pytest.skip("torch was built without oneDNN")
+    monkeypatch.setattr(products, "prefers_onednn", lambda: request.param == "oneDNN")
+
+
 @torch.no_grad()
 def shaken(model):
     for weight in model.parameters():
@@ -61,6 +68,7 @@ def read_at(places):
     return [Encoded(np.array(ids, np.int32), np.array(places(ids), np.int64)) for ids in LISTS]
 
 
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize("case", DECODERS)
 @torch.no_grad()
 def test_decoders_agree_at_every_position_read(case):
@@ -76,12 +84,14 @@ def test_decoders_agree_at_every_position_read(case):
         assert raw == pytest.approx(model.score(states)[:, 0].tolist(), abs=1e-4)
 
 
+@pytest.mark.usefixtures("either_library")
 def test_a_pack_of_empty_responses_reads_nothing():
     raws, is_fused, _ = run(tiny_language_model(), read_at(lambda ids: []), head=LogProbHead)
     assert is_fused
     assert raws == [[0, 0, 0]] * len(LISTS)
 
 
+@pytest.mark.usefixtures("either_library")
 @pytest.mark.parametrize("budget", [1, 300, 4096])
 @pytest.mark.parametrize("architecture", ["bert", "roberta", "xlm-roberta"])
 @torch.no_grad()

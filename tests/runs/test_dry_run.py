@@ -29,7 +29,7 @@ RATE = 1e9
 
 @pytest.fixture(autouse=True)
 def known_rate(monkeypatch):
-    monkeypatch.setattr(forecasting, "matmul_rate", lambda device, dtype: RATE)
+    monkeypatch.setattr(forecasting, "matmul_rate", lambda *_: RATE)
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from rewardaudit.engine.backbone import padded_states
 from rewardaudit.engine.body import skeleton
 from rewardaudit.engine.checkpoint import Checkpoint
 from rewardaudit.engine.encoding import Encoded
-from rewardaudit.engine.fused import encoder
+from rewardaudit.engine.fused import decoder, encoder
 from rewardaudit.engine.hardware import dtype_name
 from rewardaudit.engine.heads import HeadMaker
 from rewardaudit.engine.logs import quietly
@@ -34,8 +34,8 @@ _SHARE_OF_RATE_ON_CPU, _SHARE_OF_RATE_ELSEWHERE = 0.65, 0.5
 class Pace:
     """How long one checkpoint takes over tokens."""
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
-        self._checkpoint = checkpoint
+    def __init__(self, checkpoint: Checkpoint, is_fused: bool = False) -> None:
+        self._checkpoint, self._is_fused = checkpoint, is_fused
         self._config = checkpoint.config.get_text_config()
         with quietly():
             self.body = skeleton(checkpoint.config, AutoModel)
@@ -46,7 +46,7 @@ class Pace:
             return 0
         device, dtype = self._checkpoint.device, self._checkpoint.dtype
         dtype = dtype if dtype.is_floating_point else torch.float32
-        rate = matmul_rate(device, dtype)
+        rate = matmul_rate(device, dtype, self._is_fused)
         share = _SHARE_OF_RATE_ON_CPU if device.type == "cpu" else _SHARE_OF_RATE_ELSEWHERE
         forecast.note(
             f"Time on {device} assumes {share:.0%} of the {rate / 1e9:,.0f} GFLOPS just measured "
@@ -74,7 +74,8 @@ class Forecaster:
 
     def __init__(self, checkpoint: Checkpoint, head: HeadMaker) -> None:
         self._checkpoint, self._head = checkpoint, head
-        self._pace = Pace(checkpoint)
+        self._is_fused = _will_fuse(checkpoint, head)
+        self._pace = Pace(checkpoint, self._is_fused)
         self._on_tree = head.on_decoder and evident_obstacle(self._pace.body) is None
 
     def costs(
@@ -99,14 +100,16 @@ class Forecaster:
     def _schedule(self) -> ScheduleMaker:
         if self._on_tree:
             return partial(TreeSchedule, forward=padded_states)
-        checkpoint = self._checkpoint
-        is_pooled = self._head.auto_class is AutoModelForSequenceClassification
-        if is_pooled and (checkpoint.device.type, checkpoint.dtype) == ("cpu", torch.float32):
-            # Memory that is never written to costs nothing.
-            blank = torch.nn.Module.to_empty(self._pace.body, device="cpu").float()
-            if encoder.fits(blank):
-                return EndToEndSchedule
-        return PaddedSchedule
+        is_end_to_end = self._is_fused and not self._head.on_decoder
+        return EndToEndSchedule if is_end_to_end else PaddedSchedule
+
+
+def _will_fuse(checkpoint: Checkpoint, head: HeadMaker) -> bool:
+    if (checkpoint.device.type, checkpoint.dtype) != ("cpu", torch.float32):
+        return False
+    if head.on_decoder:
+        return decoder.fits(checkpoint.config)
+    return head.auto_class is AutoModelForSequenceClassification and encoder.fits(checkpoint.config)
 
 
 def _added_by_each(sequences: Sequence[Tokens]) -> Indices:

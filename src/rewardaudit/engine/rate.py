@@ -1,10 +1,11 @@
 """How fast a device multiplies matrices, which is most of what scoring asks of it."""
 
 import time
-from collections.abc import Callable
 from functools import cache
 
 import torch
+
+from rewardaudit.engine.fused.products import onednn_linear, prefers_onednn
 
 # Tokens, inputs and outputs of a linear layer that is large enough to keep the device busy.
 _CPU_SHAPE = (512, 1024, 1024)
@@ -13,10 +14,7 @@ _ACCELERATOR_SHAPE = (8192, 4096, 4096)
 
 @cache
 def matmul_rate(
-    device: torch.device,
-    dtype: torch.dtype,
-    seconds: float = 0.3,
-    clock: Callable[[], float] = time.perf_counter,
+    device: torch.device, dtype: torch.dtype, is_fused: bool, seconds: float = 0.3
 ) -> float:
     """Floating-point operations per second, in the best of the products that fit in `seconds`."""
     tokens, inputs, outputs = _CPU_SHAPE if device.type == "cpu" else _ACCELERATOR_SHAPE
@@ -25,11 +23,12 @@ def matmul_rate(
         torch.randn(rows, inputs, generator=torch.Generator().manual_seed(rows)).to(device, dtype)
         for rows in (tokens, outputs)
     )
+    linear = onednn_linear if is_fused and prefers_onednn() else torch.nn.functional.linear
 
     def timed() -> float:
-        start = clock()
-        torch.nn.functional.linear(states, weight)[0, 0].item()  # Reading it waits for a GPU.
-        return clock() - start
+        start = time.perf_counter()
+        linear(states, weight)[0, 0].item()  # Reading it waits for a GPU.
+        return time.perf_counter() - start
 
     timed()
     times = [timed()]

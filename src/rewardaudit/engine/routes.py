@@ -17,6 +17,7 @@ from rewardaudit.engine.backbone import (
 )
 from rewardaudit.engine.cuda_attention import BLOCK, BLOCK_ATTENTION
 from rewardaudit.engine.fused import decoder, encoder
+from rewardaudit.engine.fused.layers import is_plain
 from rewardaudit.engine.heads import Head, PooledHead
 from rewardaudit.engine.schedules import (
     EndToEndSchedule,
@@ -40,13 +41,17 @@ class Route(NamedTuple):
 
 def choose_route(model: PreTrainedModel, head: Head, on_decoder: bool) -> Route:
     if not on_decoder:
-        if isinstance(head, PooledHead) and encoder.fits(model):
+        if isinstance(head, PooledHead) and encoder.fits(model.config) and is_plain(model):
             first = encoder.FirstTokenHead(model)
             if _same_logits(model, first, head):
                 end_to_end = partial(EndToEndSchedule, forward=encoder.first_states)
                 return Route("sequences end to end", end_to_end, first, is_fused=True)
         return Route("length-sorted batches, since it is not a decoder", PaddedSchedule, head)
-    if decoder.fits(model) and _trial(model, decoder.fused_states) is None:
+    if (
+        decoder.fits(model.config)
+        and is_plain(model)
+        and _trial(model, decoder.fused_states) is None
+    ):
         schedule = partial(TreeSchedule, forward=decoder.fused_states)
         return Route("prefix tree", schedule, head, is_fused=True)
     if obstacle := evident_obstacle(model) or _trial(model, tree_states):

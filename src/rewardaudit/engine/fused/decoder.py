@@ -7,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention, silu
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from rewardaudit.engine.backbone import States, read_rows
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.fused.lanes import each_layer
-from rewardaudit.engine.fused.layers import Scratch, add_linear, is_plain
+from rewardaudit.engine.fused.layers import Scratch
+from rewardaudit.engine.fused.products import add_linear
 from rewardaudit.engine.tree import Indices, Pack, build_pack
 
 _KINDS = ("llama", "mistral", "qwen2", "qwen3")
@@ -25,10 +26,9 @@ class _Tile(NamedTuple):
     bias: Tensor
 
 
-def fits(model: PreTrainedModel) -> bool:
-    config = model.config
+def fits(config: PreTrainedConfig) -> bool:
     return (
-        is_plain(model, _KINDS)
+        config.model_type in _KINDS
         and config.hidden_act == "silu"
         and getattr(config, "sliding_window", None) is None
     )

@@ -7,19 +7,20 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
-from transformers import PreTrainedModel
+from transformers import PreTrainedConfig, PreTrainedModel
 
 from rewardaudit.engine.backbone import Forward, States, padded_inputs
 from rewardaudit.engine.encoding import Encoded
 from rewardaudit.engine.fused.lanes import each_layer
-from rewardaudit.engine.fused.layers import Scratch, add_linear, is_plain
+from rewardaudit.engine.fused.layers import Scratch
+from rewardaudit.engine.fused.products import add_linear
 from rewardaudit.engine.heads import Head, Raw
 
 _KINDS = ("bert", "roberta", "xlm-roberta")
 
 
-def fits(model: PreTrainedModel) -> bool:
-    return is_plain(model, _KINDS) and model.config.hidden_act == "gelu"
+def fits(config: PreTrainedConfig) -> bool:
+    return config.model_type in _KINDS and config.hidden_act == "gelu"
 
 
 class FirstTokenHead(Head):

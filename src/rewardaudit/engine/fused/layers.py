@@ -1,21 +1,17 @@
 """What the fused passes share: when a model's layers may be bypassed, and reusable memory."""
 
-from collections.abc import Collection
-
 import torch
 from torch import Tensor, nn
 from transformers import PreTrainedModel
 
+from rewardaudit.engine.fused.products import linear
 
-def is_plain(model: PreTrainedModel, kinds: Collection[str]) -> bool:
+
+def is_plain(model: PreTrainedModel) -> bool:
     """Whether it is float32 on a CPU, as transformers built it: no adapter, hook or quantising."""
-    return (
-        model.config.model_type in kinds
-        and all(map(_is_untouched, model.modules()))
-        and all(
-            type(each) is nn.Parameter and each.is_cpu and each.dtype == torch.float32
-            for each in model.parameters()
-        )
+    return all(map(_is_untouched, model.modules())) and all(
+        type(each) is nn.Parameter and each.is_cpu and each.dtype == torch.float32
+        for each in model.parameters()
     )
 
 
@@ -40,13 +36,4 @@ class Scratch:
         return self._blocks[name][: len(like)]
 
     def linear(self, name: str, layer: nn.Linear, inputs: Tensor) -> Tensor:
-        outputs = self(name, inputs, layer.out_features)
-        if layer.bias is None:
-            return torch.mm(inputs, layer.weight.T, out=outputs)
-        return torch.addmm(layer.bias, inputs, layer.weight.T, out=outputs)
-
-
-def add_linear(states: Tensor, layer: nn.Linear, inputs: Tensor) -> Tensor:
-    """The residual connection, as part of the product."""
-    states.addmm_(inputs, layer.weight.T)
-    return states if layer.bias is None else states.add_(layer.bias)
+        return linear(inputs, layer.weight, layer.bias, self(name, inputs, layer.out_features))
