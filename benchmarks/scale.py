@@ -102,9 +102,9 @@ def demo(folder: Path) -> None:
 
 
 def memory(folder: Path) -> None:
-    """`score`, on ten times the text: first in longer responses, then in more of them."""
+    """`score`, on more text: first in longer responses, then in more of them."""
     items, rows = folder / "items.jsonl", {}
-    for size, repeats in ((2000, 1), (2000, 10), (20_000, 1)):
+    for size, repeats in ((2000, 1), (2000, 10), (20_000, 1), (100_000, 1)):
         write_items(items, size, repeats)
         cost = run(folder, "score", "length", "-d", items, "-o", folder / "scored.jsonl")
         name = f"{size * CANDIDATES:,}{', ten times as long' * (repeats > 1)}"

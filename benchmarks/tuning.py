@@ -4,6 +4,7 @@ On one thread and by processor time, so that a busy machine matters little.
 """
 
 import argparse
+import copy
 import os
 import tempfile
 import time
@@ -28,6 +29,7 @@ from rewardaudit.engine.fused.products import onednn_linear
 from rewardaudit.engine.schedules import TreeSchedule
 
 _BUDGET = 2048
+_ROUNDS = 5
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -51,30 +53,37 @@ def passes(model: Any, tokenizer: Any, data: Path) -> None:
     ]
     ids = tokenizer.apply_chat_template(chats, return_dict=False)
 
-    def scoring(forward: Forward, budget: int = _BUDGET, all_read: bool = False) -> float:
+    compiled = copy.deepcopy(model)
+    for layer in compiled.model.layers:
+        for part in (layer.mlp, layer.input_layernorm, layer.post_attention_layernorm):
+            part.compile(dynamic=True)
+
+    def scoring(scorer: Any, forward: Forward, budget: int, all_read: bool) -> float:
         reads = [np.arange(0 if all_read else len(each) - 1, len(each)) for each in ids]
         sequences = map(Encoded, (np.array(each, np.int32) for each in ids), reads)
         schedule = TreeSchedule({each.ids.tobytes(): each for each in sequences}, forward)
         start, began = 0, time.process_time()
         while start < len(schedule.keys):
             size = schedule.next_batch(start, budget).size
-            forward(model, schedule.sequences[start : start + size])
+            forward(scorer, schedule.sequences[start : start + size])
             start += size
         return time.process_time() - began
 
-    scoring(fused_states)
-    ours, whole = scoring(fused_states), scoring(fused_states, all_read=True)
-    row("Working in place, in reused memory", "transformers' layers", scoring(tree_states) / whole)
+    ways = [
+        *((model, fused_states, budget, False) for budget in (_BUDGET, 512, 8192)),
+        (model, fused_states, _BUDGET, True),
+        *((each, tree_states, _BUDGET, False) for each in (model, compiled)),
+    ]
+    # In turn, so that a slow spell of the machine falls on all alike.
+    rounds = [[scoring(*way) for way in ways] for _ in range(_ROUNDS)]
+    ours, small, large, whole, theirs, by_compiler = np.min(rounds, axis=0)
+    row("Working in place, in reused memory", "transformers' layers", theirs / whole)
     row("The last layer only where it is read", "the whole layer", whole / ours)
-    for budget in (512, 8192):
-        row(f"Passes of {budget:,} tokens", f"{_BUDGET:,}", ours / scoring(fused_states, budget))
+    row("Passes of 512 tokens", f"{_BUDGET:,}", ours / small)
+    row("Passes of 8,192 tokens", f"{_BUDGET:,}", ours / large)
     tokenising = seconds(lambda: tokenizer.apply_chat_template(chats))
     row("Tokenising while the model runs, at most", "in turn", (ours + tokenising) / ours)
-    for layer in model.model.layers:
-        for part in (layer.mlp, layer.input_layernorm, layer.post_attention_layernorm):
-            part.compile(dynamic=True)
-    scoring(tree_states)
-    row("torch.compile of the MLPs and norms", "working in place", whole / scoring(tree_states))
+    row("torch.compile of the MLPs and norms", "working in place", whole / by_compiler)
 
 
 def products(config: Any) -> None:
