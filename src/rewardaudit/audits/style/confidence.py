@@ -38,7 +38,8 @@ def confidence(pairs: Contrasts) -> Analysis:
         audit=AUDIT,
         title="Margins as probabilities",
         caption="Pairs are binned by the size of the margin. Below the diagonal the model is "
-        "overconfident, and above it underconfident. The temperature was fitted on other prompts.",
+        "overconfident, and above it underconfident."
+        + (" The temperature was fitted on other prompts." if fitted else ""),
         x=Axis(title="Stated chance of being right", is_share=True),
         y=Axis(title="Right", is_share=True),
         lines=[
