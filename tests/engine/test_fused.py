@@ -109,6 +109,18 @@ def test_encoders_agree_and_pad_nothing(architecture, budget):
         assert raw == pytest.approx(model(ids, token_type_ids=segments).logits[0], abs=1e-4)
 
 
+@pytest.mark.usefixtures("either_library")
+def test_neither_autocast_nor_the_layout_of_weights_changes_a_score():
+    model, sequences = shaken(tiny_model(attention_bias=True)), read_at(lambda ids: [len(ids) - 1])
+    expected = run(model, sequences)[0]
+    for weight in model.parameters():
+        weight.data = torch.stack([weight.data, -weight.data], dim=-1)[..., 0]
+    with torch.autocast("cpu", torch.bfloat16):
+        raws, is_fused, _ = run(model, sequences)
+    assert is_fused
+    assert np.allclose(raws, expected, atol=1e-5)
+
+
 def with_hook(model):
     # Too short inputs escape it, so no trial would find it.
     model.model.layers[0].mlp.register_forward_hook(lambda _, __, out: out * (out.shape[1] < 50))

@@ -246,11 +246,13 @@ def _checked(raw: Raw) -> Output:
 
 @contextmanager
 def _evaluating(model: PreTrainedModel) -> Iterator[None]:
-    """Turn dropout off, and hand a model that is in training back as it was."""
+    """Turn off dropout and the caller's autocast, and hand the model back as it was."""
     training = [module for module in model.modules() if module.training]
     model.eval()
+    kind = model.device.type if torch.amp.is_autocast_available(model.device.type) else "cpu"
     try:
-        yield
+        with torch.autocast(kind, enabled=False):
+            yield
     finally:
         for module in training:
             module.training = True

@@ -58,10 +58,7 @@ class LoadedCheckpoint(Checkpoint):
 
     def _hash(self, cache: Cache) -> str:
         # Not kept in the cache: a model in training changes between one audit and the next.
-        tensors = (
-            digest(name, tensor.detach().cpu().reshape(-1).view(torch.uint8).numpy().tobytes())
-            for name, tensor in self._model.state_dict().items()
-        )
+        tensors = (digest(name, _as_bytes(each)) for name, each in self._model.state_dict().items())
         adapters = repr(getattr(self._model, "peft_config", None))
         return digest(
             json.dumps(self.settings, sort_keys=True, default=str), adapters, *tensors
@@ -69,3 +66,7 @@ class LoadedCheckpoint(Checkpoint):
 
     def load(self, auto_class: Any) -> PreTrainedModel:
         return self._model
+
+
+def _as_bytes(tensor: torch.Tensor) -> bytes:
+    return tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy().tobytes()
