@@ -87,9 +87,9 @@ def _train(
     progress: Progress,
 ) -> list[dict[str, Any]] | None:
     """Stages the model, and gives the mean loss of each stretch of steps."""
-    arguments = trainer_arguments(settings, folder, base.options.device)
-    if base.options.dtype:
-        arguments["bf16"] = base.options.dtype == "bfloat16"
+    arguments = trainer_arguments(settings, folder, base.options)
+    if base.options.dtype == "bfloat16":
+        arguments["bf16"] = True  # On a CPU too.
     build = partial(reward_model, base, settings)
     with quietly():
         trainer = RewardTrainer(build(), arguments, rows, objective)

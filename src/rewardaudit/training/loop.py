@@ -35,9 +35,9 @@ def open_checkpoint(target: str, options: RunOptions) -> SavedCheckpoint:
 
 
 def trainer_arguments(
-    settings: Settings, folder: OutputFolder, device: str | None
+    settings: Settings, folder: OutputFolder, options: RunOptions
 ) -> dict[str, Any]:
-    chosen = choose_device(device)
+    chosen = choose_device(options.device)
     if settings.fsdp and (chosen.type != "cuda" or process_count() == 1):
         raise UsageError("--fsdp needs several GPUs, under torchrun or accelerate launch.")
     if chosen.type == "cuda" and process_count() == 1 and torch.cuda.device_count() > 1:
@@ -48,7 +48,7 @@ def trainer_arguments(
     return {
         "output_dir": str(folder.work),
         "use_cpu": chosen.type == "cpu",
-        "bf16": is_bfloat16_gpu(chosen),
+        "bf16": is_bfloat16_gpu(chosen) and options.dtype != "float32",
         "fsdp": settings.fsdp or None,
         "num_train_epochs": settings.epochs,
         "learning_rate": settings.peak_rate,

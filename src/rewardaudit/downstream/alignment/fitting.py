@@ -75,9 +75,7 @@ def _train(
     def build() -> Any:
         return tunable(policy.load(), settings)
 
-    arguments = trainer_arguments(settings, folder, policy.options.device)
-    if policy.options.dtype == "float32":
-        arguments["bf16"] = False
+    arguments = trainer_arguments(settings, folder, policy.options)
     with quietly():
         model = build()
         parts = {"model": model, "processing_class": policy.checkpoint.tokenizer}

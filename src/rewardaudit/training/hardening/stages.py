@@ -67,7 +67,7 @@ class Job:
                 'reward model of it first, with "rewardaudit train".'
             )
         # This refuses devices that cannot be used, which must not wait until after the audit.
-        trainer_arguments(self.settings, OutputFolder(self.folder, {}), self.base.options.device)
+        trainer_arguments(self.settings, OutputFolder(self.folder, {}), self.base.options)
 
     def lead(self, split: Split) -> None:
         """Do all that is not yet done."""
