@@ -84,13 +84,18 @@ def is_bfloat16_gpu(device: torch.device) -> bool:
         return bool(torch.cuda.is_bf16_supported(including_emulation=False))
 
 
+def cpu_has(feature: str) -> bool:
+    """False for every feature if this torch is too old to tell."""
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    return bool(features.get(feature))
+
+
 def _has_amx() -> bool:
     """Whether the processor has matrix units for bfloat16, and torch and the system can use them.
 
     AVX512-BF16 and Arm's BF16 do not count: their gain depends on the chip, and can be a loss.
     """
-    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
-    usable = features.get("amx_bf16") and torch.backends.mkldnn.is_available()
+    usable = cpu_has("amx_bf16") and torch.backends.mkldnn.is_available()
     return bool(usable and torch.cpu._init_amx())
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn.functional import pad
+
+from rewardaudit.engine.hardware import cpu_has
 
 # oneDNN keeps a kernel and its memory for each shape that it meets, so it must meet few.
 _MOST_ROWS, _ROW_STEP = 512, 16
@@ -35,9 +36,8 @@ def add_linear(states: Tensor, layer: torch.nn.Linear, inputs: Tensor) -> Tensor
 @cache
 def prefers_onednn() -> bool:
     """On AMD processors with AVX-512, where MKL, torch's choice, runs at half of oneDNN's rate."""
-    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
-    is_amd = features.get("sse4a")  # No other maker has it.
-    return bool(is_amd and features.get("avx512_f") and torch.backends.mkldnn.is_available())
+    is_amd = cpu_has("sse4a")  # No other maker has it.
+    return bool(is_amd and cpu_has("avx512_f") and torch.backends.mkldnn.is_available())
 
 
 def onednn_linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
