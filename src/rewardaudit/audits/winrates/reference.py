@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
 from os import PathLike, fspath
-from pathlib import Path
 from typing import Any
 
 from rewardaudit.data.columns import Binder, Field, find_key, fold
@@ -16,7 +15,7 @@ from rewardaudit.data.row import Row
 from rewardaudit.data.table import RowError, Table
 from rewardaudit.data.values import as_text, is_blank
 from rewardaudit.errors import DataError, UsageError
-from rewardaudit.home import expanded
+from rewardaudit.home import expanded, file_and_column
 
 FEWEST_RANKED = 3
 
@@ -76,7 +75,9 @@ def _from_mapping(given: Mapping[Any, Any], origin: str) -> Reference:
 
 
 def _read(typed: str) -> Reference:
-    path, column = _split(typed)
+    if not (parts := file_and_column(typed)):
+        raise DataError(f'{_OPTION}: no file matches "{typed}". Write FILE, or FILE:COLUMN.')
+    path, column = expanded(parts[0]), parts[1]
     headers = {fold(name) for name in (*_NAME_COLUMNS, "rank", "score", "elo", column) if name}
     table = read_file(path, str(path), headers)
     records: Records = []
@@ -102,14 +103,6 @@ def _is_rank(header: str) -> bool:
         if kinds := {word, word.removesuffix("s")} & (_RANKS | _SCORES):
             is_rank = kinds <= _RANKS
     return bool(is_rank)
-
-
-def _split(typed: str) -> tuple[Path, str | None]:
-    """Both a path and a column's name may hold colons."""
-    for end in (len(typed), *(at for at, each in enumerate(typed) if each == ":")):
-        if (path := expanded(typed[:end])).is_file():
-            return path, typed[end + 1 :] or None
-    raise DataError(f'{_OPTION}: no file matches "{typed}". Write FILE, or FILE:COLUMN.')
 
 
 def _columns(table: Table, records: Records, wanted: str | None) -> tuple[str, str]:

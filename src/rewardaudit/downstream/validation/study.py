@@ -18,7 +18,7 @@ from rewardaudit.data.columns import find_key, fold
 from rewardaudit.downstream.validation.saved_runs import read_runs
 from rewardaudit.downstream.validation.tables import Figures, quoted, read_table
 from rewardaudit.errors import DataError, UsageError
-from rewardaudit.home import expanded
+from rewardaudit.home import expanded, file_and_column
 from rewardaudit.run import Run
 from rewardaudit.runs.folder import run_folder
 from rewardaudit.stats.arrays import Floats
@@ -120,10 +120,8 @@ def _outcomes(
 
 
 def _split(typed: str, figures: Figures) -> tuple[str, str | None]:
-    """Both a path and a column's name may hold colons."""
-    for end in (len(typed), *(at for at, each in enumerate(typed) if each == ":")):
-        if expanded(typed[:end]).is_file():
-            return typed[:end], typed[end + 1 :] or None
+    if parts := file_and_column(typed):
+        return parts
     choices = quoted(_nearest(typed, list(figures.frame.columns)))
     raise UsageError(
         f'--outcome "{typed}" is neither a file nor a column of numbers in {figures.name}. '
